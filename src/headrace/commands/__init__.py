@@ -1,0 +1,1 @@
+"""One module a command. Each has run(invocation), which returns an Outcome."""

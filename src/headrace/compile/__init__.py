@@ -1,0 +1,1 @@
+"""A node to the SQL that the warehouse runs."""

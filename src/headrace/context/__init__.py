@@ -1,0 +1,1 @@
+"""Macros, dispatch and the objects that a node's template can reach."""

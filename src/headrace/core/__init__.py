@@ -1,0 +1,1 @@
+"""Nodes, the graph, diagnostics and the invocation: what every other package shares."""

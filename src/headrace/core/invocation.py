@@ -1,0 +1,109 @@
+"""One run of one command. Nothing about a run lives outside this object."""
+
+import os
+import threading
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+
+from headrace.core.errors import Diagnostic, Failure, ProjectError
+from headrace.core.events import Event, Level, Sink
+from headrace.core.flags import PROJECT_FLAGS, Flags
+
+SECRET_PREFIX = "DBT_ENV_SECRET"
+MASK = "*****"
+
+
+class Invocation:
+    def __init__(
+        self, options: dict[str, Any], env: Mapping[str, str], cwd: str, sink: Sink
+    ) -> None:
+        """`options` holds only the flags that the user gave."""
+        self.options = options
+        self.flags = Flags(**options)
+        self.env = dict(env)
+        self.cwd = cwd
+        self.sink = sink
+        self.id = _random_uuid()
+        self.started_at = datetime.now(UTC)
+        self.root = cwd
+        self.log_folder: str | None = None
+        self.cancelled = threading.Event()
+        self._secrets: list[str] = []
+        self.keep_secrets(self.env)
+        self.keep_secrets(self.flags.vars)
+
+    def adopt_project_flags(self, given: dict[str, Any]) -> None:
+        known = {key: value for key, value in given.items() if key in PROJECT_FLAGS}
+        try:
+            checked = msgspec.convert(known, Flags, strict=False)
+        except msgspec.ValidationError as error:
+            raise ProjectError(f"Invalid flags: {error}", file="dbt_project.yml") from None
+        for key in known.keys() - self.options.keys():
+            setattr(self.flags, key, getattr(checked, key))
+
+    def keep_secrets(self, named: Mapping[str, Any]) -> None:
+        for name, value in named.items():
+            if str(name).startswith(SECRET_PREFIX):
+                self.keep_secret(value)
+
+    def keep_secret(self, value: object) -> None:
+        text = str(value)
+        if text.strip():
+            # A secret also leaks when it is quoted for SQL or for JSON.
+            forms = {text, text.replace("'", "''"), msgspec.json.encode(text).decode()[1:-1]}
+            self._secrets = sorted(forms.union(self._secrets), key=len, reverse=True)
+
+    def scrub(self, text: str) -> str:
+        for secret in self._secrets:
+            text = text.replace(secret, MASK)
+        return text
+
+    def holds_secret(self, data: bytes) -> bool:
+        return any(secret.encode() in data for secret in self._secrets)
+
+    def emit(self, name: str, level: Level, message: str, subject: Any = None) -> None:
+        self.sink(Event(name, level, message, None, subject))
+
+    def info(self, message: str) -> None:
+        self.emit("Note", "info", message)
+
+    def answer(self, message: str) -> None:
+        self.emit("PrintEvent", "result", message)
+
+    def error(self, diagnostic: Diagnostic) -> None:
+        self.sink(Event("MainEncounteredError", "error", diagnostic.message, diagnostic))
+
+    def is_error(self, code: str) -> bool:
+        """Whether --warn-error or its options turn the warning `code` into an error."""
+        if self._listed(code, "silence"):
+            return False
+        if self.flags.warn_error or self._listed(code, "error", "include", exactly=True):
+            return True
+        return self._listed(code, "error", "include") and not self._listed(code, "warn", "exclude")
+
+    def warn(self, diagnostic: Diagnostic) -> None:
+        if self.is_error(diagnostic.code):
+            failure = Failure(diagnostic.message)
+            failure.diagnostic = diagnostic
+            raise failure
+        if not self._listed(diagnostic.code, "silence"):
+            self.sink(Event(diagnostic.code, "warn", diagnostic.message, diagnostic))
+
+    def _listed(self, code: str, *keys: str, exactly: bool = False) -> bool:
+        accepted = {code} if exactly else {code, "all", "*"}
+        if code.endswith("Deprecation") and not exactly:
+            accepted.add("Deprecations")
+        for key in keys:
+            names = self.flags.warn_error_options.get(key) or ()
+            if not accepted.isdisjoint([names] if isinstance(names, str) else map(str, names)):
+                return True
+        return False
+
+
+def _random_uuid() -> str:
+    # The uuid module costs more to import than a small project costs to list.
+    raw = os.urandom(16).hex()
+    return f"{raw[:8]}-{raw[8:12]}-4{raw[13:16]}-a{raw[17:20]}-{raw[20:]}"

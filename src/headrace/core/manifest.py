@@ -1,0 +1,77 @@
+"""A linked project, and the name look-ups behind ref() and source()."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import TypeVar
+
+from headrace.core.graph import Graph
+from headrace.core.nodes import Member, Model, Node, Ref, Resource
+from headrace.core.resources import Doc, Exposure, Group, Macro, Source, UnitTest
+
+REFERABLE = frozenset({"model", "seed", "snapshot"})
+M = TypeVar("M", bound=Member)
+
+
+class Manifest:
+    def __init__(self, project_name: str, folders: Mapping[str, str]) -> None:
+        """`folders` gives each package's folder as a prefix, relative to the root project."""
+        self.project_name = project_name
+        self.folders = folders
+        self.nodes: dict[str, Node] = {}
+        self.sources: dict[str, Source] = {}
+        self.exposures: dict[str, Exposure] = {}
+        self.unit_tests: dict[str, UnitTest] = {}
+        self.groups: dict[str, Group] = {}
+        self.docs: dict[str, Doc] = {}
+        self.macros: dict[str, Macro] = {}
+        self.disabled: dict[str, list[Member]] = {}
+        # What parsing each file read (see parse.cache), by the file's path.
+        self.reads: dict[str, Mapping[str, str]] = {}
+        self.by_ref: dict[str, list[Node]] = {}
+        self.by_source: dict[tuple[str, str], list[Source]] = {}
+        self.prefer_own_package = False
+
+    @cached_property
+    def members(self) -> dict[str, Member]:
+        """Every vertex of the graph. Valid once linking is done."""
+        return {**self.nodes, **self.sources, **self.exposures, **self.unit_tests}
+
+    @cached_property
+    def graph(self) -> Graph:
+        return Graph({key: member.parents for key, member in self.members.items()})
+
+    def file_of(self, resource: Resource) -> str:
+        return self.folders.get(resource.package_name, "") + resource.original_file_path
+
+    def find_ref(self, ref: Ref, package: str) -> Node | None:
+        found = self.by_ref.get(ref.name)
+        if found is None:
+            return None
+        if len(found) == 1 and ref.package is None and ref.version is None:
+            return found[0] if has_version(found[0], None) else None
+        found = [node for node in found if has_version(node, ref.version)]
+        if ref.package is not None:
+            return next((node for node in found if node.package_name == ref.package), None)
+        return self.closest(found, package)
+
+    def find_source(self, source: str, table: str, package: str) -> Source | None:
+        return self.closest(self.by_source.get((source, table), []), package)
+
+    def closest(self, candidates: list[M], package: str) -> M | None:
+        """Choose as dbt does: the root project's, the asking package's, then any other."""
+        if len(candidates) > 1:
+            order = (self.project_name, package)
+            for wanted in reversed(order) if self.prefer_own_package else order:
+                for candidate in candidates:
+                    if candidate.package_name == wanted:
+                        return candidate
+        return candidates[0] if candidates else None
+
+    def disabled_members(self) -> Iterable[Member]:
+        return (member for members in self.disabled.values() for member in members)
+
+
+def has_version(node: Member, version: object) -> bool:
+    if not isinstance(node, Model) or node.version is None:
+        return version is None
+    return str(node.version) == str(node.latest_version if version is None else version)

@@ -1,0 +1,1 @@
+"""Templates: scanning, compiling once per shape, and the names that every template has."""

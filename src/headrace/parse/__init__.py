@@ -1,0 +1,1 @@
+"""Each file to its facts (cached), then the facts to a manifest."""

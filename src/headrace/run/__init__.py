@@ -1,0 +1,1 @@
+"""The scheduler, and what running means for each kind of node."""

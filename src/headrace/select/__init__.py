@@ -1,0 +1,1 @@
+"""Selectors, and the comparison with saved state."""
