@@ -44,6 +44,12 @@ class Invocation:
         for key in known.keys() - self.options.keys():
             setattr(self.flags, key, getattr(checked, key))
 
+    @property
+    def custom_env(self) -> dict[str, str]:
+        """The variables that dbt copies into every artifact's metadata."""
+        prefix = "DBT_ENV_CUSTOM_ENV_"
+        return {k.removeprefix(prefix): v for k, v in self.env.items() if k.startswith(prefix)}
+
     def keep_secrets(self, named: Mapping[str, Any]) -> None:
         for name, value in named.items():
             if str(name).startswith(SECRET_PREFIX):
@@ -55,6 +61,11 @@ class Invocation:
             # A secret also leaks when it is quoted for SQL or for JSON.
             forms = {text, text.replace("'", "''"), msgspec.json.encode(text).decode()[1:-1]}
             self._secrets = sorted(forms.union(self._secrets), key=len, reverse=True)
+
+    def keep_credential(self, value: object) -> None:
+        """Hide a value from a profile, unless it is so short that ordinary text would match."""
+        if len(str(value)) >= 6:
+            self.keep_secret(value)
 
     def scrub(self, text: str) -> str:
         for secret in self._secrets:

@@ -31,6 +31,20 @@ class Manifest:
         self.by_source: dict[tuple[str, str], list[Source]] = {}
         self.prefer_own_package = False
 
+    def sections(self) -> dict[str, Mapping[str, Resource]]:
+        """What both manifest.json and the templates' `graph` hold, by key."""
+        return {
+            "nodes": self.nodes,
+            "sources": self.sources,
+            "exposures": self.exposures,
+            "groups": self.groups,
+            "unit_tests": self.unit_tests,
+            "metrics": {},
+            "semantic_models": {},
+            "saved_queries": {},
+            "functions": {},
+        }
+
     @cached_property
     def members(self) -> dict[str, Member]:
         """Every vertex of the graph. Valid once linking is done."""

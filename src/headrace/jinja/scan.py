@@ -94,30 +94,14 @@ def _find_end(source: str, mark: str, position: int) -> int:
         position += 1
 
 
-_BLOCK_MARK = re.compile(r"\{([%#])[-+]?")
-
-
-def _statements(source: str) -> Iterator[Token]:
-    """Yield only statements. Like dbt, this never looks inside `{{ }}` between or in blocks."""
-    position = 0
-    while opening := _BLOCK_MARK.search(source, position):
-        start, inner = opening.span()
-        end = _find_end(source, opening[1], inner)
-        position = inner if end < 0 else end + 2
-        if end >= 0 and opening[1] == "%":
-            content = source[inner:end].rstrip("-+").strip()
-            if content == "raw" and (closing := _END_RAW.search(source, position)):
-                position = closing.end()
-            else:
-                yield STATEMENT, content, start, position
-
-
 def blocks(source: str, kinds: Collection[str]) -> Iterator[Block]:
     """Yield the top-level blocks of the given kinds, ignoring whatever lies between them."""
     kind = name = ""
     start = inner = counted = 0
     line = 1
-    for _, content, begin, end in _statements(source):
+    for token, content, begin, end in scan(source):
+        if token != STATEMENT:
+            continue
         word = keyword(content)
         if word in kinds and (named := _BLOCK_NAME.match(content)):
             if kind:

@@ -1,0 +1,177 @@
+"""The SQL of each incremental strategy. In a key, NULL matches NULL."""
+
+from typing import Any
+
+from headrace.builtin.registry import dispatched, macro
+from headrace.context.scope import NodeScope
+from headrace.core.errors import CompileError, Refusal
+from headrace.core.values import as_list
+from headrace.warehouses.relation import quote
+
+DEST, SOURCE = "DBT_INTERNAL_DEST", "DBT_INTERNAL_SOURCE"
+
+
+@macro
+def get_quoted_csv(scope: NodeScope, column_names: Any) -> str:
+    return ", ".join(map(quote, column_names))
+
+
+@macro
+def get_seed_column_quoted_csv(scope: NodeScope, model: Any, column_names: Any) -> str:
+    unquoted = model["config"].get("quote_columns") is False
+    return ", ".join(column_names) if unquoted else get_quoted_csv(scope, column_names)
+
+
+@macro
+def get_insert_into_sql(
+    scope: NodeScope, target_relation: Any, temp_relation: Any, dest_columns: Any
+) -> str:
+    names = get_quoted_csv(scope, [column.name for column in dest_columns])
+    return f"insert into {target_relation} ({names})\nselect {names} from {temp_relation}"
+
+
+@dispatched
+def get_delete_insert_merge_sql(
+    scope: NodeScope,
+    target: Any,
+    source: Any,
+    unique_key: Any,
+    dest_columns: Any,
+    incremental_predicates: Any = None,
+) -> str:
+    insert = get_insert_into_sql(scope, target, source, dest_columns)
+    if not unique_key:
+        return insert
+    keys = list(enumerate(as_list(unique_key)))
+    predicates = [f"({predicate})" for predicate in as_list(incremental_predicates)]
+    mentioned = " ".join(predicates).upper()
+    alias = next((f" as {a}" for a in (DEST, "DBT_INCREMENTAL_TARGET") if a in mentioned), "")
+    # Only the keys are visible from the batch, so a bare column name means the stored table's.
+    picks = ", ".join(f"({key}) as dbt_key_{number}" for number, key in keys)
+    matches = [f"({key}) is not distinct from dbt_key_{number}" for number, key in keys]
+    return (
+        f"delete from {target}{alias}\nusing (select distinct {picks} from {source}) as batch\n"
+        f"where {' and '.join(matches + predicates)};\n{insert}"
+    )
+
+
+@dispatched
+def get_merge_update_columns(
+    scope: NodeScope, merge_update_columns: Any, merge_exclude_columns: Any, dest_columns: Any
+) -> list[str]:
+    if merge_update_columns and merge_exclude_columns:
+        raise CompileError("Give merge_update_columns or merge_exclude_columns, not both.")
+    if merge_update_columns:
+        return as_list(merge_update_columns)
+    excluded = {name.strip('"').lower() for name in as_list(merge_exclude_columns)}
+    return [column.quoted for column in dest_columns if column.name.lower() not in excluded]
+
+
+def _merge_condition(scope: NodeScope, unique_key: Any, predicates: Any) -> str:
+    keys = as_list(unique_key or scope.settings.get("merge_on_using_columns"))
+    matches = [f"{SOURCE}.{key} is not distinct from {DEST}.{key}" for key in keys] or ["false"]
+    return " and ".join(matches + [f"({predicate})" for predicate in as_list(predicates)])
+
+
+@dispatched
+def get_merge_sql(
+    scope: NodeScope,
+    target: Any,
+    source: Any,
+    unique_key: Any,
+    dest_columns: Any,
+    incremental_predicates: Any = None,
+) -> str:
+    config = scope.settings
+    if config.get("merge_clauses"):
+        raise CompileError("merge_clauses is not supported.", near=["merge_clauses"])
+    updated = scope.call(
+        "get_merge_update_columns",
+        config.get("merge_update_columns"),
+        config.get("merge_exclude_columns"),
+        dest_columns,
+    )
+    values = {name.strip('"').lower(): (name, f"{SOURCE}.{name}") for name in updated}
+    for name, expression in (config.get("merge_update_set_expressions") or {}).items():
+        values[name.lower()] = (name, expression)
+    names = [column.quoted for column in dest_columns]
+
+    def only(key: str) -> str:
+        return "".join(f" and ({condition})" for condition in as_list(config.get(key)))
+
+    return (
+        f"merge into {target} as {DEST}\nusing {source} as {SOURCE}\n"
+        f"on {_merge_condition(scope, unique_key, incremental_predicates)}\n"
+        f"when matched{only('merge_update_condition')} then update set "
+        f"{', '.join(f'{name} = {value}' for name, value in values.values())}\n"
+        f"when not matched{only('merge_insert_condition')} then insert ({', '.join(names)}) "
+        f"values ({', '.join(f'{SOURCE}.{name}' for name in names)})"
+    )
+
+
+def refuse_ambiguous_merge(scope: NodeScope, arguments: dict[str, Any]) -> None:
+    """A merge keeps just one of several rows that match a stored row, and does not say which."""
+    keys = as_list(arguments["unique_key"] or scope.settings.get("merge_on_using_columns"))
+    if not keys:
+        return
+    listed, staged = ", ".join(keys), arguments["temp_relation"]
+    repeats = "select {0} from {1} group by {0} having count(*) > 1"
+    if not scope.connection.query(repeats.format(listed, staged) + " limit 1"):
+        return
+    matching = (
+        f"(select distinct * from {staged} as {SOURCE} where exists (select 1 from "
+        f"{arguments['target_relation']} as {DEST} where "
+        f"{_merge_condition(scope, keys, arguments['incremental_predicates'])})) as matching"
+    )
+    if found := scope.connection.query(repeats.format(listed, matching) + " limit 1"):
+        raise Refusal(
+            f"The new rows hold more than one version of the stored key ({listed}) = "
+            f"({', '.join(map(str, found[0]))}), so the merge is ambiguous. Nothing was changed.",
+            near=["unique_key"],
+            hint="Keep one row for each key, or use delete+insert to replace groups of rows.",
+        )
+
+
+def _parts(arguments: dict[str, Any]) -> list[Any]:
+    names = ("target_relation", "temp_relation", "unique_key", "dest_columns")
+    return [*(arguments[name] for name in names), arguments.get("incremental_predicates")]
+
+
+@dispatched
+def get_incremental_append_sql(scope: NodeScope, arg_dict: dict[str, Any]) -> Any:
+    target, source, _, columns, _ = _parts(arg_dict)
+    return scope.call("get_insert_into_sql", target, source, columns)
+
+
+@dispatched
+def get_incremental_delete_insert_sql(scope: NodeScope, arg_dict: dict[str, Any]) -> Any:
+    return scope.call("get_delete_insert_merge_sql", *_parts(arg_dict))
+
+
+@dispatched
+def get_incremental_merge_sql(scope: NodeScope, arg_dict: dict[str, Any]) -> Any:
+    refuse_ambiguous_merge(scope, arg_dict)
+    return scope.call("get_merge_sql", *_parts(arg_dict))
+
+
+@dispatched
+def get_incremental_default_sql(scope: NodeScope, arg_dict: dict[str, Any]) -> Any:
+    strategy = scope.dialect.default_incremental_strategy
+    return scope.member("adapter").get_incremental_strategy_macro(None, strategy)(arg_dict)
+
+
+@dispatched
+def get_incremental_microbatch_sql(scope: NodeScope, arg_dict: dict[str, Any]) -> str:
+    target, source, _, columns, predicates = _parts(arg_dict)
+    batch, column = scope.lookup("model")["batch"], scope.settings["event_time"]
+    within = f"{column} >= '{batch['event_time_start']}' and {column} < '{batch['event_time_end']}'"
+    stray = f"select {column} from {source} where not coalesce({within}, false) limit 1"
+    if found := scope.connection.query(stray):
+        raise Refusal(
+            f"Batch {batch['id']} gave a row whose {column} is {found[0][0]}, outside the batch. "
+            "Every run would add that row again.",
+            hint="Set event_time on the inputs, or filter the rows by model.batch.",
+        )
+    conditions = " and ".join([within, *(f"({p})" for p in as_list(predicates))])
+    insert = get_insert_into_sql(scope, target, source, columns)
+    return f"delete from {target} as {DEST} where {conditions};\n{insert}"

@@ -1,0 +1,101 @@
+"""Incremental models: stage the new rows, reconcile the columns, apply a strategy."""
+
+from typing import Any
+
+from headrace.builtin.materializations.guards import by_name, refuse_loss
+from headrace.builtin.materializations.steps import (
+    building,
+    has_contract,
+    main,
+    query_of,
+    replace,
+    staged,
+)
+from headrace.builtin.registry import macro
+from headrace.context.scope import NodeScope
+from headrace.core.errors import CompileError, suggestion
+from headrace.warehouses.column import Column
+from headrace.warehouses.relation import Relation
+
+MODES = ("ignore", "fail", "append_new_columns", "sync_all_columns")
+
+
+@macro
+def materialization_incremental_default(scope: NodeScope) -> dict[str, Any]:
+    config = scope.settings
+    adapter = scope.member("adapter")
+    strategy = adapter.get_incremental_strategy_macro(None, config["incremental_strategy"])
+    mode = incremental_validate_on_schema_change(scope, config["on_schema_change"])
+    with building(scope, "table") as this:
+        existing = scope.connection.find(this)
+        query = query_of(scope)
+        if existing is None or not existing.is_table or scope.call("should_full_refresh"):
+            replace(scope, this, query)
+        else:
+            if has_contract(scope):
+                scope.call("get_assert_columns_equivalent", query)
+            with staged(scope, query) as rows:
+                columns = scope.call("process_schema_changes", mode, rows, this)
+                stored = scope.connection.columns(this)
+                hint = "Cast it in the model, or rebuild the table with --full-refresh."
+                refuse_loss(scope, rows, scope.connection.columns(rows), stored, hint)
+                predicates = config.get("predicates") or config.get("incremental_predicates")
+                arguments = {
+                    "target_relation": this,
+                    "temp_relation": rows,
+                    "unique_key": config["unique_key"],
+                    "dest_columns": columns or stored,
+                    "incremental_predicates": predicates,
+                }
+                main(scope, str(strategy(arguments)))
+    return {"relations": [this]}
+
+
+@macro
+def incremental_validate_on_schema_change(
+    scope: NodeScope, on_schema_change: Any, default: str = "ignore"
+) -> str:
+    if on_schema_change and on_schema_change not in MODES:
+        raise CompileError(
+            f"on_schema_change cannot be '{on_schema_change}'.",
+            near=["on_schema_change"],
+            hint=suggestion(on_schema_change, MODES) or f"Use one of {', '.join(MODES)}.",
+        )
+    return str(on_schema_change or default)
+
+
+@macro
+def diff_columns(scope: NodeScope, source_columns: Any, target_columns: Any) -> list[Column]:
+    present = by_name(target_columns)
+    return [column for column in source_columns if column.name.lower() not in present]
+
+
+@macro
+def process_schema_changes(
+    scope: NodeScope, on_schema_change: str, source_relation: Relation, target_relation: Relation
+) -> list[Column]:
+    """Bring the table's columns into line, and return those to write (none means all of its own)."""
+    if on_schema_change == "ignore":
+        return []
+    new, old = map(scope.connection.columns, (source_relation, target_relation))
+    added, removed = diff_columns(scope, new, old), diff_columns(scope, old, new)
+    stored = by_name(old)
+    retyped = [c for c in new if stored.get(c.name.lower(), c).dtype != c.dtype]
+    if on_schema_change == "fail" and (added or removed or retyped):
+        changes = {"new": added, "missing": removed, "of another type": retyped}
+        listed = [f"{k}: {', '.join(c.name for c in v)}" for k, v in changes.items() if v]
+        raise CompileError(
+            f"The model's columns differ from the table's ({'; '.join(listed)}), and "
+            "on_schema_change is 'fail'.",
+            hint="Rebuild it with --full-refresh, or choose another on_schema_change.",
+        )
+    syncing = on_schema_change == "sync_all_columns"
+    if syncing:
+        hint = "Cast it to the stored type, or rebuild the table with --full-refresh."
+        refuse_loss(scope, target_relation, old, retyped, hint)
+        for column in retyped:
+            scope.call("alter_column_type", target_relation, column.name, column.dtype)
+    if added or (syncing and removed):
+        dropped = removed if syncing else None
+        scope.call("alter_relation_add_remove_columns", target_relation, added, dropped)
+    return new

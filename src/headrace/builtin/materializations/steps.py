@@ -1,0 +1,152 @@
+"""The steps that materializations share: hooks, and replacing a relation in one go."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from typing import Any
+
+from headrace.builtin.contracts import constraints_of
+from headrace.builtin.relations import header, scratch, temporary
+from headrace.builtin.statements import run
+from headrace.context.scope import NodeScope
+from headrace.context.statements import Response, Statement
+from headrace.core.errors import CompileError
+from headrace.core.sql import without_terminator
+from headrace.warehouses.relation import Relation
+
+_CREATORS = {
+    "table": ("get_create_table_as_sql", "create_table_as"),
+    "view": ("get_create_view_as_sql", "create_view_as"),
+}
+_EXTRAS = ("pre-hook", "post-hook", "grants", "persist_docs", "indexes", "sql_header")
+
+
+@contextmanager
+def building(scope: NodeScope, kind: str) -> Iterator[Relation]:
+    """Frame a build with its hooks, grants and comments, all in one transaction.
+
+    A build with none of these opens no transaction unless it needs several statements.
+    """
+    this = scope.relation.replace(type=kind)
+    config = scope.settings
+    if not any(map(config.get, _EXTRAS)) and not scope.overrides("apply_grants", "persist_docs"):
+        yield this
+        scope.connection.commit()
+        return
+    before, after = scope.lookup("pre_hooks"), scope.lookup("post_hooks")
+    scope.call("run_hooks", before, inside_transaction=False)
+    scope.connection.begin()
+    scope.call("run_hooks", before, inside_transaction=True)
+    yield this
+    scope.call("run_hooks", after, inside_transaction=True)
+    scope.call("apply_grants", this, config.get("grants"), should_revoke=True)
+    scope.call("persist_docs", this, scope.lookup("model"))
+    scope.connection.commit()
+    scope.call("run_hooks", after, inside_transaction=False)
+
+
+def query_of(scope: NodeScope) -> str:
+    """The node's query, ready to go inside a statement."""
+    if text := header(scope):
+        run(scope, text)
+    if getattr(scope.node, "language", "sql") == "python":
+        return str(scope.call("python_model_query"))
+    return without_terminator(str(scope.lookup("sql")))
+
+
+def main(scope: NodeScope, sql: str) -> None:
+    """Run the statement that does the node's work."""
+    scope.write_run_file(sql)
+    scope.connection.execute(sql)
+    scope.statements["main"] = Statement(Response())
+
+
+def has_contract(scope: NodeScope) -> bool:
+    return scope.node.resource_type == "model" and scope.settings["contract"]["enforced"]
+
+
+@contextmanager
+def staged(scope: NodeScope, query: str, purpose: str = "new") -> Iterator[Relation]:
+    """Hold a query's rows in a temporary table, within the node's transaction."""
+    table = temporary(scope.relation, purpose)
+    scope.connection.begin()
+    scope.connection.execute(f"create temporary table {table} as (\n{query}\n)")
+    yield table
+    scope.connection.execute(f"drop table {table}")
+
+
+def replace(scope: NodeScope, this: Relation, query: str, by_macros: bool = True) -> None:
+    """Make `this` a table or view of `query`. A failure leaves the old relation as it was."""
+    connection, kind = scope.connection, str(this.type)
+    existing = connection.find(this)
+    contracted = has_contract(scope)
+    in_the_way = existing and (existing.type != kind or connection.is_keyed(existing))
+    if by_macros and scope.overrides(*_CREATORS[kind]):
+        _replace_by_macros(scope, this, existing, query)
+    elif kind == "table" and (contracted or in_the_way):
+        _recreate_table(scope, this, existing, query)
+    else:
+        if contracted:
+            scope.call("get_assert_columns_equivalent", query)
+            if any(constraint.warn_unsupported for constraint in constraints_of(scope.node)):
+                scope.warn("A view cannot enforce constraints.", "UnsupportedConstraintMaterialization")
+        with _making_room(scope, existing if in_the_way else None):
+            main(scope, f"create or replace {kind} {this} as (\n{query}\n)")
+    connection.wrote(this.replace(database=this.database or connection.warehouse.database))
+    if kind == "table" and scope.settings.get("indexes"):
+        scope.call("create_indexes", this)
+
+
+@contextmanager
+def _making_room(scope: NodeScope, existing: Relation | None) -> Iterator[None]:
+    """Drop `existing` in a transaction, around whatever takes its place."""
+    connection = scope.connection
+    if existing is None:
+        yield
+        return
+    connection.begin()
+    keyed = connection.is_keyed(existing)
+    with connection.replacing(existing, _rebuilt(scope)) if keyed else nullcontext():
+        connection.execute(f"drop {existing.type} {existing}")
+        yield
+
+
+def _rebuilt(scope: NodeScope) -> set[Any]:
+    """The tables that this run is going to build afresh."""
+    runtime = scope.runtime
+    nodes = [runtime.manifest.nodes.get(key) for key in runtime.selected]
+    return {
+        runtime.workspace.relation(node).key
+        for node in nodes
+        if node and (node.materialized == "table" or scope.invocation.flags.full_refresh)
+    }
+
+
+def _recreate_table(scope: NodeScope, this: Relation, existing: Relation | None, query: str) -> None:
+    connection = scope.connection
+    contracted = has_contract(scope)
+    if contracted:
+        scope.call("get_assert_columns_equivalent", query)
+    connection.begin()
+    # The old table goes first, so a query that might read it must run before that.
+    early = existing and (connection.is_keyed(existing) or this.key[2] in query.lower())
+    with staged(scope, query) if early else nullcontext() as rows, _making_room(scope, existing):
+        query = f"select * from {rows}" if rows else query
+        if contracted:
+            definition = scope.call("get_table_columns_and_constraints")
+            fill = f"insert into {this} {scope.call('get_select_subquery', query)}"
+            main(scope, f"create table {this} {definition};\n{fill}")
+        else:
+            main(scope, f"create table {this} as (\n{query}\n)")
+
+
+def _replace_by_macros(
+    scope: NodeScope, this: Relation, existing: Relation | None, query: str
+) -> None:
+    fresh = scratch(this)
+    arguments = (False, fresh, query) if this.is_table else (fresh, query)
+    sql = scope.call(_CREATORS[str(this.type)][0], *arguments)
+    if not isinstance(sql, str):
+        raise CompileError(f"The project's macro for creating a {this.type} gave no SQL.")
+    run(scope, sql, "main")
+    with _making_room(scope, existing):
+        scope.call_root("rename_relation", fresh, this)

@@ -1,0 +1,104 @@
+"""What all the scopes of one invocation share."""
+
+import threading
+from functools import cached_property
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from headrace.context.macros import MacroTable
+from headrace.core.errors import Failure
+from headrace.core.manifest import Manifest
+from headrace.core.nodes import Node
+from headrace.project.workspace import Workspace
+
+if TYPE_CHECKING:
+    from headrace.warehouses.connection import Warehouse
+
+
+class Runtime:
+    def __init__(self, workspace: Workspace, macros: MacroTable) -> None:
+        self.workspace = workspace
+        self.invocation = workspace.invocation
+        self.dialect = workspace.dialect
+        self.macros = macros
+        folders = {name: project.prefix for name, project in workspace.projects.items()}
+        self.manifest = Manifest(workspace.root.name, folders)
+        self.selected: set[str] = set()
+        # With --defer: the saved state's version of each node.
+        self.deferred: dict[str, Node] = {}
+        self._warehouse: Warehouse | None = None
+        self._graph: dict[str, Any] | None = None
+        self._lock = threading.RLock()
+
+    @property
+    def warehouse(self) -> "Warehouse":
+        if self._warehouse is None:
+            with self._lock:
+                if self._warehouse is None:
+                    self._warehouse = self._open()
+        return self._warehouse
+
+    def _open(self) -> "Warehouse":
+        profile = self.workspace.profile
+        try:
+            warehouse = self.dialect.open(profile.output, self.invocation)
+        except Failure as failure:
+            if failure.diagnostic.near:
+                failure.diagnostic.trail += (f"in the profile '{profile.name}'",)
+                failure.at(profile.path, profile.name, f"{profile.target['name']}:")
+            raise
+        databases = {node.database for node in self.deferred.values() if node.database}
+        if databases - {profile.target["database"]}:
+            warehouse.reach(databases, profile.other_outputs(self.workspace.templates))
+        return warehouse
+
+    def cancel(self) -> None:
+        if self._warehouse is not None:
+            self._warehouse.cancel()
+
+    def close(self) -> None:
+        if self._warehouse is not None:
+            self._warehouse.close()
+            self._warehouse = None
+
+    @property
+    def graph(self) -> dict[str, Any]:
+        """One mutable mapping for the whole run: packages keep their own state in it."""
+        with self._lock:
+            if self._graph is None:
+                self._graph = msgspec.to_builtins(self.manifest.sections(), enc_hook=str)
+            return self._graph
+
+    @cached_property
+    def arguments(self) -> dict[str, Any]:
+        flags = msgspec.structs.asdict(self.invocation.flags)
+        flags["project_dir"] = self.workspace.root.root
+        return {key: value for key, value in flags.items() if value is not None}
+
+    @cached_property
+    def config(self) -> SimpleNamespace:
+        """The parts of dbt's runtime config that packages reach through `adapter.config`."""
+        workspace, settings = self.workspace, self.workspace.root.settings
+        declared = settings.vars
+        return SimpleNamespace(
+            **msgspec.structs.asdict(settings)
+            | {
+                "project_name": settings.name,
+                "project_root": workspace.root.root,
+                "target_path": workspace.target_path,
+                "profile_name": workspace.profile.name,
+                "target_name": workspace.target["name"],
+                "threads": workspace.target["threads"],
+                "credentials": workspace.target,
+                "quoting": workspace.quoting._asdict(),
+                "args": SimpleNamespace(**self.arguments),
+                "cli_vars": self.invocation.flags.vars,
+                "vars": SimpleNamespace(vars=declared, to_dict=lambda: declared),
+                "dependencies": {
+                    name: SimpleNamespace(project_name=name, version=project.settings.version)
+                    for name, project in workspace.projects.items()
+                },
+            }
+        )

@@ -1,0 +1,121 @@
+"""The root project with its profile and installed packages: all that is known before parsing."""
+
+import os
+from typing import Any
+
+from headrace.core.errors import Diagnostic, ProjectError
+from headrace.core.invocation import Invocation
+from headrace.core.nodes import Node
+from headrace.jinja.scope import Scope, Templates
+from headrace.project.profile import Profile, load_profile
+from headrace.project.project import FILE, Project, find_root, read_mapping, render_project
+from headrace.warehouses.relation import EPHEMERAL_PREFIX, Policy, Relation
+
+_UNQUOTED = Policy(False, False, False)
+
+
+class Workspace:
+    def __init__(self, templates: Templates, root: Project, profile: Profile) -> None:
+        self.templates = templates
+        self.invocation = templates.invocation
+        self.root = root
+        self.profile = profile
+        self.dialect = profile.dialect
+        self.target = profile.target
+        self.quoting = self.dialect.quoting.merged(root.settings.quoting)
+        self.projects = {root.name: root}
+        target_path = self.invocation.flags.target_path or root.settings.target_path
+        self.target_path = target_path
+        self.target_folder = os.path.join(root.root, target_path)
+        self._variables: dict[str, dict[str, Any]] = {}
+
+    def project_variables(self, package: str) -> dict[str, Any]:
+        """A package's own vars, overridden by the root project's."""
+        merged: dict[str, Any] = {}
+        for project in (self.projects.get(package, self.root), self.root):
+            declared = project.settings.vars
+            scoped = declared.get(package)
+            merged |= declared | (scoped if isinstance(scoped, dict) else {})
+        return merged
+
+    def variables(self, package: str) -> dict[str, Any]:
+        if package not in self._variables:
+            self._variables[package] = self.project_variables(package) | self.invocation.flags.vars
+        return self._variables[package]
+
+    def relation(self, node: Node) -> Relation:
+        """The name by which other nodes read this one."""
+        if node.is_ephemeral:
+            return self.dialect.relation(None, None, EPHEMERAL_PREFIX + node.alias, "cte", _UNQUOTED)
+        return self.own_relation(node)
+
+    def own_relation(self, node: Node) -> Relation:
+        policy = self.quoting
+        if own := node.config.get("quoting"):
+            policy = policy.merged(own)
+        return self.dialect.relation(node.database, node.schema, node.alias, None, policy)
+
+
+class _Unconnected(Scope):
+    """For commands that need no profile: whatever depends on the target renders as nothing."""
+
+    def native(self, source: str) -> Any:
+        return None if "target" in source and "{" in source else super().native(source)
+
+
+def open_root(invocation: Invocation) -> tuple[Templates, dict[str, Any], list[Diagnostic]]:
+    invocation.root = find_root(invocation)
+    warnings: list[Diagnostic] = []
+    raw = read_mapping(os.path.join(invocation.root, FILE), FILE, warnings)
+    if isinstance(raw.get("flags"), dict):
+        invocation.adopt_project_flags(raw["flags"])
+    return Templates(invocation), raw, warnings
+
+
+def load_root_alone(invocation: Invocation) -> tuple[Templates, Project]:
+    """The root project's settings, without its profile or packages."""
+    templates, raw, _ = open_root(invocation)
+    configs = ("models", "seeds", "snapshots", "sources", "tests", "data_tests", "unit_tests")
+    raw = {key: value for key, value in raw.items() if key not in configs}
+    scope = _Unconnected(templates, invocation.flags.vars)
+    return templates, render_project(invocation.root, "", raw, scope)
+
+
+def load_workspace(invocation: Invocation, packages: bool = True) -> Workspace:
+    templates, raw, warnings = open_root(invocation)
+    flags = invocation.flags
+    named = flags.profile or Scope(templates, flags.vars).deep(raw.get("profile"))
+    profile = load_profile(templates, named)
+    scope = Scope(templates, flags.vars, profile.target)
+    root = render_project(invocation.root, "", raw, scope)
+    invocation.log_folder = os.path.join(root.root, flags.log_path or root.settings.log_path)
+    for warning in warnings:
+        invocation.warn(warning)
+    workspace = Workspace(templates, root, profile)
+    if packages:
+        _load_packages(workspace, scope)
+    return workspace
+
+
+def _load_packages(workspace: Workspace, scope: Scope) -> None:
+    root = workspace.root
+    install_path = root.settings.packages_install_path
+    folder = os.path.join(root.root, install_path)
+    for name in sorted(os.listdir(folder)) if os.path.isdir(folder) else ():
+        path, prefix = os.path.join(folder, name), f"{install_path}/{name}/"
+        if os.path.isfile(os.path.join(path, FILE)) and not name.startswith("."):
+            raw = read_mapping(os.path.join(path, FILE), prefix + FILE)
+            package = render_project(path, prefix, raw, scope)
+            if package.name in workspace.projects:
+                raise ProjectError(f"Two projects are named '{package.name}'.", file=prefix + FILE)
+            workspace.projects[package.name] = package
+    for file in ("packages.yml", "dependencies.yml"):
+        if os.path.isfile(path := os.path.join(root.root, file)):
+            listed = read_mapping(path, file).get("packages") or ()
+            wanted, installed = len(set(map(str, listed))), len(workspace.projects) - 1
+            if wanted > installed:
+                raise ProjectError(
+                    f"{file} lists {wanted} package(s), but {install_path} holds {installed}.",
+                    file=file,
+                    hint="Run `headrace deps`.",
+                )

@@ -1,0 +1,97 @@
+"""The header and separator of a seed file, and the reasons to refuse one."""
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from headrace.core.errors import ProjectError
+from headrace.core.files import decode
+from headrace.warehouses.connection import CsvFile
+
+_SEPARATORS = ",;\t|"
+_HEAD = 1 << 20
+
+
+class Layout(NamedTuple):
+    names: list[str]
+    delimiter: str
+    # Lines above the header.
+    skipped: int
+    # Cells in a row. More than there are names when rows end in spare separators.
+    width: int
+
+
+def inspect(file: CsvFile) -> Layout:
+    with open(file.path, "rb") as opened:
+        text = decode(opened.read(_HEAD) + opened.readline(), file.shown)
+    if "\0" in text:
+        raise ProjectError("The file is not UTF-8 text.", file=file.shown, line=1)
+    lines = io.StringIO(text, newline="").readlines()
+    skipped = next((number for number, line in enumerate(lines) if line.strip()), None)
+    if skipped is None:
+        raise ProjectError("The file is empty; a seed needs a header row.", file=file.shown)
+    delimiter = file.delimiter
+    if lines[skipped].lower().startswith("sep=") and len(lines[skipped].strip("\r\n")) == 5:
+        delimiter, skipped = lines[skipped][4], skipped + 1
+    lines = lines[skipped:]
+    delimiter = delimiter or _separator(lines)
+    header, *rows = [row for row in _sample(lines, delimiter) if row] or [[""]]
+    names = [name.strip() for name in header]
+    while len(names) > 1 and not names[-1] and not _is_used(file, delimiter, len(names) - 1):
+        names.pop()
+    problem = None
+    if "" in names or (rows and len(names) == 1 and all(len(row) > 1 for row in rows)):
+        problem = "The first row does not name every column, so it cannot be the header."
+    elif repeated := [name for name, n in Counter(map(str.lower, names)).items() if n > 1]:
+        problem = f"The header names the column '{repeated[0]}' twice."
+    if problem:
+        hint = "Make the first row the header: remove any title, and give each column one name."
+        raise ProjectError(problem, file=file.shown, line=skipped + 1, hint=hint)
+    return Layout(names, delimiter, skipped, len(header))
+
+
+def rewrite(file: CsvFile, layout: Layout, destination: str) -> Layout:
+    """Write the rows again in a regular form, or say which line cannot be read."""
+    width = len(layout.names)
+    reader = csv.reader(_lines(file)[layout.skipped :], delimiter=layout.delimiter, strict=True)
+    with open(destination, "w", encoding="utf-8", newline="") as output:
+        writer = csv.writer(output, lineterminator="\n", quoting=csv.QUOTE_ALL)
+        try:
+            for row in reader:
+                if any(row[width:]):
+                    raise csv.Error(f"it has {len(row)} cells, and the header has {width}")
+                if len(row) > 1 or "".join(row).strip():
+                    writer.writerow(row[:width] + [""] * (width - len(row)))
+        except csv.Error as error:
+            line = reader.line_num + layout.skipped
+            raise ProjectError(f"Cannot read the row: {error}.", file=file.shown, line=line) from None
+    return Layout(layout.names, ",", 0, width)
+
+
+def _lines(file: CsvFile) -> list[str]:
+    with open(file.path, "rb") as opened:
+        return io.StringIO(decode(opened.read(), file.shown), newline="").readlines()
+
+
+def _sample(lines: list[str], delimiter: str) -> Iterator[list[str]]:
+    try:
+        yield from islice(csv.reader(lines, delimiter=delimiter), 50)
+    except csv.Error:
+        return
+
+
+def _is_used(file: CsvFile, delimiter: str, index: int) -> bool:
+    rows = csv.reader(_lines(file), delimiter=delimiter)
+    return any(len(row) > index and row[index].strip() for row in rows)
+
+
+def _separator(lines: list[str]) -> str:
+    """A comma, unless the header has none and another separator splits every row alike."""
+    for candidate in _SEPARATORS:
+        widths = [len(row) for row in _sample(lines, candidate) if "".join(row).strip()]
+        if widths and widths[0] > 1 and (candidate == "," or len(set(widths)) == 1):
+            return candidate
+    return ","
