@@ -9,10 +9,10 @@ from headrace.core.errors import Failure, ProjectError
 from headrace.core.limits import FILE_BYTES
 
 
-def read_bytes(path: str, shown: str) -> bytes:
+def read_bytes(path: str, shown: str, limited: bool = True) -> bytes:
     try:
         with open(path, "rb", buffering=0) as file:
-            if os.fstat(file.fileno()).st_size > FILE_BYTES:
+            if limited and os.fstat(file.fileno()).st_size > FILE_BYTES:
                 raise ProjectError(f"The file is larger than {FILE_BYTES >> 20} MiB.", file=shown)
             return file.readall()
     except OSError as error:

@@ -72,8 +72,8 @@ class Invocation:
             text = text.replace(secret, MASK)
         return text
 
-    def holds_secret(self, data: bytes) -> bool:
-        return any(secret.encode() in data for secret in self._secrets)
+    def holds_secret(self, data: bytes | memoryview) -> bool:
+        return bool(self._secrets) and any(s.encode() in bytes(data) for s in self._secrets)
 
     def emit(self, name: str, level: Level, message: str, subject: Any = None) -> None:
         self.sink(Event(name, level, message, None, subject))

@@ -1,6 +1,6 @@
 """A linked project, and the name look-ups behind ref() and source()."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 from typing import TypeVar
 
@@ -27,6 +27,8 @@ class Manifest:
         self.disabled: dict[str, list[Member]] = {}
         # What parsing each file read (see parse.cache), by the file's path.
         self.reads: dict[str, Mapping[str, str]] = {}
+        # The line on which a node's text starts in its file, where that is not 1.
+        self.first_lines: dict[str, int] = {}
         self.by_ref: dict[str, list[Node]] = {}
         self.by_source: dict[tuple[str, str], list[Source]] = {}
         self.prefer_own_package = False
@@ -48,7 +50,9 @@ class Manifest:
     @cached_property
     def members(self) -> dict[str, Member]:
         """Every vertex of the graph. Valid once linking is done."""
-        return {**self.nodes, **self.sources, **self.exposures, **self.unit_tests}
+        # A test of something that is missing or disabled stays in `nodes`, switched off.
+        nodes = {key: node for key, node in self.nodes.items() if node.config["enabled"]}
+        return {**nodes, **self.sources, **self.exposures, **self.unit_tests}
 
     @cached_property
     def graph(self) -> Graph:
@@ -56,6 +60,10 @@ class Manifest:
 
     def file_of(self, resource: Resource) -> str:
         return self.folders.get(resource.package_name, "") + resource.original_file_path
+
+    def patch_file_of(self, node: Node) -> str:
+        package, _, path = (node.patch_path or "").partition("://")
+        return self.folders.get(package, "") + path if path else self.file_of(node)
 
     def find_ref(self, ref: Ref, package: str) -> Node | None:
         found = self.by_ref.get(ref.name)
@@ -81,8 +89,15 @@ class Manifest:
                         return candidate
         return candidates[0] if candidates else None
 
-    def disabled_members(self) -> Iterable[Member]:
-        return (member for members in self.disabled.values() for member in members)
+    @cached_property
+    def disabled_by_name(self) -> dict[str, list[Member]]:
+        """Disabled members by name; a source's is `source.table`."""
+        found: dict[str, list[Member]] = {}
+        for members in self.disabled.values():
+            for member in members:
+                name = member.label_in_logs if isinstance(member, Source) else member.name
+                found.setdefault(name, []).append(member)
+        return found
 
 
 def has_version(node: Member, version: object) -> bool:

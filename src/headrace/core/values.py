@@ -10,9 +10,14 @@ def as_list(value: Any) -> list[Any]:
     return list(value) if isinstance(value, (list, tuple)) else [value]
 
 
+def is_undefined(value: Any) -> bool:
+    """Whether this is Jinja's Undefined, asked without importing Jinja."""
+    return hasattr(type(value), "_fail_with_undefined_error")
+
+
 def plain(value: Any) -> Any:
     """The stored form of a Jinja value that JSON has no form for."""
-    return None if hasattr(type(value), "_fail_with_undefined_error") else str(value)
+    return None if is_undefined(value) else str(value)
 
 
 def plural(count: int, noun: str) -> str:

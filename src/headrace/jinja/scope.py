@@ -120,11 +120,11 @@ class Scope:
         text: str = self.templates.engine.render(source, self, origin, False, lenient)
         return text
 
-    def native(self, source: str) -> Any:
+    def native(self, source: str, lenient: bool = False) -> Any:
         """Render a YAML value. A lone expression keeps its type."""
         if not has_jinja(source):
             return source.removesuffix("\n")
-        return self.templates.engine.render(source, self, None, True, False)
+        return self.templates.engine.render(source, self, None, True, lenient)
 
     def deep(self, value: Any, skip: Callable[[str], bool] | None = None) -> Any:
         """Render every string in YAML data, but not under the keys that `skip` accepts."""
@@ -136,6 +136,8 @@ class Scope:
             return value
         rendered = {}
         for key, item in value.items():
+            if key is None or isinstance(key, bool):
+                key = str(key).lower()  # JSON has no such keys.
             try:
                 rendered[key] = item if skip and skip(key) else self.deep(item, skip)
             except CompileError as error:

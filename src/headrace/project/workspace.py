@@ -59,7 +59,7 @@ class Workspace:
 class _Unconnected(Scope):
     """For commands that need no profile: whatever depends on the target renders as nothing."""
 
-    def native(self, source: str) -> Any:
+    def native(self, source: str, lenient: bool = False) -> Any:
         return None if "target" in source and "{" in source else super().native(source)
 
 

@@ -1,0 +1,155 @@
+"""Files that define nodes: models, snapshots, analyses, singular tests, seeds and hooks."""
+
+from hashlib import sha256
+from typing import Any
+
+from headrace.core.errors import Failure, ProjectError
+from headrace.core.nodes import Checksum, Code, Config, Model, Node, Operation, Seed
+from headrace.jinja.scan import blocks, has_jinja
+from headrace.parse.facts import Patch
+from headrace.parse.finish import configure
+from headrace.parse.reader import Reader
+from headrace.parse.scope import ParseScope
+
+
+def _fields(reader: Reader, kind: str, name: str, text: str) -> dict[str, Any]:
+    target = reader.workspace.target
+    return reader.identity(kind, name) | {
+        "fqn": reader.fqn(name),
+        "database": target["database"],
+        "schema": target["schema"],
+        "alias": name,
+        "raw_code": text.strip(),
+        "checksum": Checksum("sha256", sha256(text.strip().encode()).hexdigest()),
+    }
+
+
+def _first_line(text: str) -> int:
+    return 1 + text.count("\n", 0, len(text) - len(text.lstrip()))
+
+
+def _render(reader: Reader, node: Code, patch: Patch | None, line: int) -> None:
+    """Find a node's refs and config by rendering it, with `execute` false."""
+    scope = ParseScope(reader, node)
+    node.config = reader.inputs.configs.resolve(node.resource_type, node.fqn)[0]
+    own = patch.config if patch else {}
+    if node.language == "python":
+        from headrace.parse.python import read_python_model
+
+        read_python_model(node.raw_code, scope)
+        own = {"materialized": "table"} | own
+    else:
+        scope.text(node.raw_code, (reader.file.shown, line), lenient=True)
+    if isinstance(node, Model) and patch and patch.version is not None:
+        node.name, node.version, node.latest_version = patch.name, patch.version, patch.latest_version
+        node.unique_id = f"model.{node.package_name}.{node.name}.v{node.version}"
+        node.fqn = reader.fqn(node.name, f"v{node.version}")
+    configure(reader, node, [own, scope.calls])
+    node.unrendered_config = node.unrendered_config | {
+        key.replace("_hook", "-hook"): value
+        for key, value in scope.written.items()
+        if key.endswith(("hook", "tags"))
+    }
+    _render_hooks(node, scope)
+    scope.record(node)
+    if line != 1:
+        reader.facts.lines[node.unique_id] = line
+
+
+def _render_hooks(node: Node, scope: ParseScope) -> None:
+    for hook in (*node.config.get("pre-hook", ()), *node.config.get("post-hook", ())):
+        if has_jinja(hook["sql"]):
+            scope.text(hook["sql"], lenient=True)
+
+
+def parse_model(reader: Reader) -> None:
+    text, stem = reader.text(), reader.file.stem
+    node = Model(**_fields(reader, "model", stem, text))
+    if reader.file.path.lower().endswith(".py"):
+        node.language = "python"
+    _render(reader, node, reader.patch("model", stem), _first_line(text))
+    reader.facts.models.append(node)
+
+
+def parse_analysis(reader: Reader) -> None:
+    text, stem = reader.text(), reader.file.stem
+    node = Code(**_fields(reader, "analysis", stem, text))
+    node.path = f"analysis/{node.path}"
+    node.fqn.insert(1, "analysis")
+    _render(reader, node, reader.patch("analysis", stem), _first_line(text))
+    reader.facts.code.append(node)
+
+
+def parse_test(reader: Reader) -> None:
+    text, stem = reader.text(), reader.file.stem
+    node = Code(**_fields(reader, "test", stem, text))
+    _render(reader, node, reader.patch("test", stem), _first_line(text))
+    reader.facts.code.append(node)
+
+
+def parse_snapshots(reader: Reader) -> None:
+    text = reader.text()
+    for block in blocks(text, ("snapshot",)):
+        node = Code(**_fields(reader, "snapshot", block.name, text))
+        node.raw_code, node.fqn = block.body, reader.fqn(reader.file.stem, block.name)
+        _add_snapshot(reader, node, reader.patch("snapshot", block.name), block.line)
+
+
+def snapshot_of_relation(reader: Reader, patch: Patch, relation: str) -> None:
+    """A snapshot that a property file defines."""
+    node = Code(**_fields(reader, "snapshot", patch.name, f"select * from {{{{ {relation} }}}}"))
+    node.path = f"{node.path}/{patch.name}.sql"
+    _add_snapshot(reader, node, patch, 1)
+
+
+def _add_snapshot(reader: Reader, node: Code, patch: Patch | None, line: int) -> None:
+    _render(reader, node, patch, line)
+    if node.enabled and (problem := _snapshot_problem(node.config)):
+        raise ProjectError(f"The snapshot '{node.name}' {problem}.", near=[node.name])
+    reader.facts.code.append(node)
+
+
+def _snapshot_problem(config: Config) -> str | None:
+    strategy, checked = config["strategy"], config["check_cols"]
+    if not strategy or not config["unique_key"]:
+        return "needs both `strategy` and `unique_key`"
+    if strategy == "timestamp" and (checked or not config["updated_at"]):
+        return "has the timestamp strategy, which needs `updated_at` and takes no `check_cols`"
+    if strategy == "check" and not (checked == "all" or (checked and isinstance(checked, list))):
+        return "has the check strategy, so `check_cols` must be 'all' or a list of columns"
+    if config.get("invalidate_hard_deletes") and config.get("hard_deletes"):
+        return "sets both `hard_deletes` and `invalidate_hard_deletes`"
+    return None
+
+
+def parse_seed(reader: Reader) -> None:
+    stem = reader.file.stem
+    checksum = Checksum("sha256", sha256(reader.data.strip()).hexdigest())
+    node = Seed(**_fields(reader, "seed", stem, "") | {"checksum": checksum})
+    node.root_path = reader.workspace.projects[reader.package].root
+    patch = reader.patch("seed", stem)
+    configure(reader, node, [patch.config if patch else {}])
+    scope = ParseScope(reader, node)
+    _render_hooks(node, scope)
+    if scope.refs or scope.sources:
+        raise ProjectError("A seed cannot depend on other nodes, but one of its hooks does.")
+    node.depends_on.macros = list(scope.used)
+    reader.facts.seeds.append(node)
+
+
+def parse_hooks(reader: Reader) -> None:
+    project = reader.workspace.projects[reader.package]
+    for moment in ("on-run-start", "on-run-end"):
+        for index, sql in enumerate(project.hooks(moment)):
+            name = f"{project.name}-{moment}-{index}"
+            node = Operation(**_fields(reader, "operation", name, sql), index=index, tags=[moment])
+            node.path, node.fqn = f"hooks/{name}.sql", [project.name, "hooks", name]
+            node.original_file_path = "./dbt_project.yml"
+            scope = ParseScope(reader, node)
+            try:
+                scope.text(sql, lenient=True)
+            except Failure as error:
+                raise error.at(reader.file.shown, moment) from None
+            configure(reader, node, [scope.calls])
+            scope.record(node)
+            reader.facts.operations.append(node)
