@@ -7,7 +7,9 @@ from headrace.context.scope import NodeScope
 
 
 @dispatched
-def generate_database_name(scope: NodeScope, custom_database_name: Any = None, node: Any = None) -> Any:
+def generate_database_name(
+    scope: NodeScope, custom_database_name: Any = None, node: Any = None
+) -> Any:
     given = custom_database_name
     return scope.lookup("target")["database"] if given is None else given
 
@@ -19,7 +21,9 @@ def generate_schema_name(scope: NodeScope, custom_schema_name: Any = None, node:
 
 
 @macro
-def generate_schema_name_for_env(scope: NodeScope, custom_schema_name: Any, node: Any = None) -> Any:
+def generate_schema_name_for_env(
+    scope: NodeScope, custom_schema_name: Any, node: Any = None
+) -> Any:
     target = scope.lookup("target")
     if target["name"] == "prod" and custom_schema_name is not None:
         return str(custom_schema_name).strip()

@@ -39,8 +39,10 @@ def scratch(relation: Relation, purpose: str = "new") -> Relation:
 
 
 def temporary(relation: Relation, purpose: str = "new") -> Relation:
-    return scratch(relation, purpose).replace(database=None, schema=None, type="table").quote(
-        identifier=True
+    return (
+        scratch(relation, purpose)
+        .replace(database=None, schema=None, type="table")
+        .quote(identifier=True)
     )
 
 
@@ -63,7 +65,10 @@ def make_intermediate_relation(
 
 @dispatched
 def make_backup_relation(
-    scope: NodeScope, base_relation: Relation, backup_relation_type: str, suffix: str = "__dbt_backup"
+    scope: NodeScope,
+    base_relation: Relation,
+    backup_relation_type: str,
+    suffix: str = "__dbt_backup",
 ) -> Relation:
     return _beside(scope, base_relation, suffix).replace(type=backup_relation_type)
 
@@ -197,8 +202,12 @@ def rename_relation(scope: NodeScope, from_relation: Relation, to_relation: Rela
 
 
 @dispatched
-def alter_column_type(scope: NodeScope, relation: Any, column_name: str, new_column_type: str) -> str:
-    return change(scope, f"alter table {relation} alter {quote(column_name)} type {new_column_type}")
+def alter_column_type(
+    scope: NodeScope, relation: Any, column_name: str, new_column_type: str
+) -> str:
+    return change(
+        scope, f"alter table {relation} alter {quote(column_name)} type {new_column_type}"
+    )
 
 
 @dispatched
@@ -299,7 +308,9 @@ def persist_docs(
 
 
 @dispatched
-def apply_grants(scope: NodeScope, relation: Any, grant_config: Any, should_revoke: Any = True) -> str:
+def apply_grants(
+    scope: NodeScope, relation: Any, grant_config: Any, should_revoke: Any = True
+) -> str:
     if grant_config and scope.execute:
         message = f"{scope.dialect.name} has no grants, so those on {relation} have no effect."
         scope.warn(message, "AdapterEventWarning")

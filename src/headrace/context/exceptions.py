@@ -17,7 +17,9 @@ class Exceptions:
         return ""
 
     def warn_snapshot_timestamp_data_types(self, snapshot_type: Any, updated_at_type: Any) -> str:
-        return self.warn(f"The snapshot's times are {snapshot_type}; updated_at is {updated_at_type}.")
+        return self.warn(
+            f"The snapshot's times are {snapshot_type}; updated_at is {updated_at_type}."
+        )
 
     def raise_compiler_error(self, msg: Any, node: Any = None) -> NoReturn:
         raise CompileError(str(msg).strip())

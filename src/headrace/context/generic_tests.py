@@ -18,12 +18,18 @@ def render_test(scope: NodeScope, node: GenericTest) -> str:
         for key, value in metadata.kwargs.items()
     }
     name, macros = f"test_{metadata.name}", scope.macros
-    table = macros.of_package(metadata.namespace) if metadata.namespace else macros.visible(scope.package)
+    table = (
+        macros.of_package(metadata.namespace)
+        if metadata.namespace
+        else macros.visible(scope.package)
+    )
     if name in table:
         try:
             return str(scope.bind(table[name])(**arguments))
         except TypeError as error:
-            raise CompileError(f"The test '{metadata.name}' was given wrong arguments: {error}") from None
+            raise CompileError(
+                f"The test '{metadata.name}' was given wrong arguments: {error}"
+            ) from None
     if not scope.execute:
         return ""
     known = [macro.removeprefix("test_") for macro in table if macro.startswith("test_")]

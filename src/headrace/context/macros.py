@@ -71,7 +71,9 @@ class MacroTable:
             raise CompileError(f"dispatch() takes the package of '{name}' as macro_namespace.")
         tables: Iterable[Mapping[str, Definition]] = [self.visible(package)]
         rules = self._workspace.root.settings.dispatch
-        order = next((r.get("search_order") for r in rules if r.get("macro_namespace") == namespace), 0)
+        order = next(
+            (r.get("search_order") for r in rules if r.get("macro_namespace") == namespace), 0
+        )
         if namespace and (order or namespace == BUILT_IN or namespace in self.packages):
             tables = map(self.of_package, order or (self.root, namespace))
         candidates = [f"{prefix}__{name}" for prefix in (self._workspace.dialect.name, "default")]
@@ -108,5 +110,7 @@ class MacroTable:
             if macro.startswith("materialization_")
         ]
         raise CompileError(
-            f"There is no materialization named '{name}'.", near=[name], hint=suggestion(name, known)
+            f"There is no materialization named '{name}'.",
+            near=[name],
+            hint=suggestion(name, known),
         )

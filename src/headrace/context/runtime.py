@@ -1,6 +1,7 @@
 """What all the scopes of one invocation share."""
 
 import threading
+from datetime import datetime
 from functools import cached_property
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
@@ -11,6 +12,7 @@ from headrace.context.macros import MacroTable
 from headrace.core.errors import Failure
 from headrace.core.manifest import Manifest
 from headrace.core.nodes import Node
+from headrace.core.resources import Source
 from headrace.project.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -28,6 +30,9 @@ class Runtime:
         self.selected: set[str] = set()
         # With --defer: the saved state's version of each node.
         self.deferred: dict[str, Node] = {}
+        # On a retry: the first attempt's clock, and the microbatch periods that it left.
+        self.now = self.invocation.started_at
+        self.failed_batches: dict[str, list[tuple[datetime, datetime]]] = {}
         self._warehouse: Warehouse | None = None
         self._graph: dict[str, Any] | None = None
         self._lock = threading.RLock()
@@ -54,6 +59,11 @@ class Runtime:
             warehouse.reach(databases, profile.other_outputs(self.workspace.templates))
         return warehouse
 
+    def release(self, commit: bool = False) -> None:
+        """End whatever this thread has left open."""
+        if self._warehouse is not None:
+            self._warehouse.release(commit)
+
     def cancel(self) -> None:
         if self._warehouse is not None:
             self._warehouse.cancel()
@@ -70,6 +80,15 @@ class Runtime:
             if self._graph is None:
                 self._graph = msgspec.to_builtins(self.manifest.sections(), enc_hook=str)
             return self._graph
+
+    @cached_property
+    def sources_by_relation(self) -> dict[tuple[str, str, str], list[Source]]:
+        found: dict[tuple[str, str, str], list[Source]] = {}
+        for source in self.manifest.sources.values():
+            relation = self.dialect.source_relation(source)
+            if not relation.external:
+                found.setdefault(relation.key, []).append(source)
+        return found
 
     @cached_property
     def arguments(self) -> dict[str, Any]:

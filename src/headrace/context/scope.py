@@ -99,7 +99,9 @@ class _Ref:
             shown = ", ".join(map(repr, args))
             raise CompileError(f"ref() takes a name, or a package and a name, not ({shown}).")
         package = str(args[0]) if len(args) == 2 else None
-        return self._scope.resolve_ref(Ref(str(args[-1]), package, v if version is None else version))
+        return self._scope.resolve_ref(
+            Ref(str(args[-1]), package, v if version is None else version)
+        )
 
 
 class NodeScope(Scope):
@@ -177,6 +179,10 @@ class NodeScope(Scope):
                 bound = BoundMacro(self, definition)
             self._bound[definition.unique_id] = bound
         return bound
+
+    def override(self, definition: Definition, value: Any) -> None:
+        """Make a macro give a fixed value, for a unit test."""
+        self._bound[definition.unique_id] = lambda *args, **kwargs: value
 
     def _bind_built_in(self, definition: BuiltIn) -> Callable[..., Any]:
         def call(*args: Any, **kwargs: Any) -> Any:
@@ -360,7 +366,9 @@ class _AnyOf:
         options = allowed if isinstance(allowed, tuple) else (allowed,)
 
         def validate(value: Any) -> None:
-            if not any(isinstance(value, o) if isinstance(o, type) else value == o for o in options):
+            if not any(
+                isinstance(value, o) if isinstance(o, type) else value == o for o in options
+            ):
                 raise CompileError(f"'{value}' is not one of {', '.join(map(str, options))}.")
 
         return validate

@@ -105,4 +105,6 @@ def _text(value: Any) -> str:
             return float(item)
         return item.isoformat() if hasattr(item, "isoformat") else str(item)
 
-    return json.dumps(value, default=scalar) if isinstance(value, (list, dict, tuple)) else str(value)
+    return (
+        json.dumps(value, default=scalar) if isinstance(value, (list, dict, tuple)) else str(value)
+    )

@@ -32,6 +32,7 @@ class Invocation:
         self.log_folder: str | None = None
         self.cancelled = threading.Event()
         self._secrets: list[str] = []
+        self._credentials: list[str] = []
         self.keep_secrets(self.env)
         self.keep_secrets(self.flags.vars)
 
@@ -63,9 +64,14 @@ class Invocation:
             self._secrets = sorted(forms.union(self._secrets), key=len, reverse=True)
 
     def keep_credential(self, value: object) -> None:
-        """Hide a value from a profile, unless it is so short that ordinary text would match."""
-        if len(str(value)) >= 6:
-            self.keep_secret(value)
+        """Hide a profile's value in messages, unless it is so short that any text would match."""
+        if len(str(value)) >= 4:
+            self._credentials.append(str(value))
+
+    def scrub_message(self, text: str) -> str:
+        for credential in self._credentials:
+            text = text.replace(credential, MASK)
+        return self.scrub(text)
 
     def scrub(self, text: str) -> str:
         for secret in self._secrets:

@@ -170,7 +170,9 @@ def _located(
     offset, trace = None, error.__traceback__
     while trace:
         if trace.tb_frame.f_globals is namespace:
-            shape_line = max((s for s, at in namespace["lines"] if at <= trace.tb_lineno), default=1)
+            shape_line = max(
+                (s for s, at in namespace["lines"] if at <= trace.tb_lineno), default=1
+            )
             offset = segment.offsets[min(shape_line, len(segment.offsets)) - 1]
         trace = trace.tb_next
     if isinstance(error, Failure):

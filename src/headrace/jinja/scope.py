@@ -73,6 +73,7 @@ class Scope:
         self.templates = templates
         self.invocation = templates.invocation
         self.variables = variables
+        self.env: Mapping[str, str] = self.invocation.env
         self.package = package
         self.reads = set() if reads is None else reads
         self.values: dict[str, Any] = {} if target is None else {"target": target}
@@ -173,7 +174,7 @@ class Scope:
                 f"'{var}' is a secret, so it can be used only in profiles.yml and packages.yml."
             )
         self.reads.add(f"env:{var}")
-        value = self.invocation.env.get(var, default)
+        value = self.env.get(var, default)
         if value is None:
             raise CompileError(f"The environment variable '{var}' is required but not set.")
         return value

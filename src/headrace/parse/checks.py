@@ -48,7 +48,10 @@ def _check_names(manifest: Manifest) -> None:
 def _check_model(runtime: Runtime, model: Model) -> None:
     config, problem = model.config, None
     if config["materialized"] == "incremental":
-        if model.contract.enforced and config["on_schema_change"] not in ("append_new_columns", "fail"):
+        if model.contract.enforced and config["on_schema_change"] not in (
+            "append_new_columns",
+            "fail",
+        ):
             problem = "has a contract, so on_schema_change must be append_new_columns or fail"
         elif config["incremental_strategy"] == "microbatch":
             missing = [key for key in ("event_time", "begin", "batch_size") if not config[key]]
@@ -61,7 +64,9 @@ def _check_model(runtime: Runtime, model: Model) -> None:
     if model.contract.enforced:
         _check_contract(runtime, model)
     if is_deprecated(model):
-        message = f"'{model.label_in_logs}' passed its deprecation date of {model.deprecation_date}."
+        message = (
+            f"'{model.label_in_logs}' passed its deprecation date of {model.deprecation_date}."
+        )
         runtime.invocation.warn(Diagnostic(message, "DeprecatedModel", manifest.file_of(model)))
 
 

@@ -41,7 +41,11 @@ def _render(reader: Reader, node: Code, patch: Patch | None, line: int) -> None:
     else:
         scope.text(node.raw_code, (reader.file.shown, line), lenient=True)
     if isinstance(node, Model) and patch and patch.version is not None:
-        node.name, node.version, node.latest_version = patch.name, patch.version, patch.latest_version
+        node.name, node.version, node.latest_version = (
+            patch.name,
+            patch.version,
+            patch.latest_version,
+        )
         node.unique_id = f"model.{node.package_name}.{node.name}.v{node.version}"
         node.fqn = reader.fqn(node.name, f"v{node.version}")
     configure(reader, node, [own, scope.calls])

@@ -177,7 +177,9 @@ class Configs:
         names = _SECTIONS.get(kind) or (f"{kind}s",)
         section = names[0] if names[0] in project.rendered else names[-1]
         tree, depth = project.rendered.get(section), 0
-        while isinstance(tree, dict) and depth < len(fqn) and isinstance(tree.get(fqn[depth]), dict):
+        while (
+            isinstance(tree, dict) and depth < len(fqn) and isinstance(tree.get(fqn[depth]), dict)
+        ):
             tree, depth = tree[fqn[depth]], depth + 1
         key = (project.name, kind, *fqn[:depth])
         if key not in self._layers:

@@ -26,7 +26,9 @@ def entries(parent: Config, key: str) -> list[Config]:
         return []
     if type(found) is not list or not all(type(entry) is dict for entry in found):
         near = [parent.get("name", ""), f"{key}:"]
-        raise ProjectError(f"'{key}' must be a list of entries, each starting `- name:`.", near=near)
+        raise ProjectError(
+            f"'{key}' must be a list of entries, each starting `- name:`.", near=near
+        )
     return found
 
 

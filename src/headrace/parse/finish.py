@@ -13,7 +13,9 @@ _HAS_RELATION = frozenset({"model", "seed", "snapshot"})
 
 
 def configure(reader: Reader, node: Node, own: Iterable[Config]) -> None:
-    config, node.unrendered_config = reader.inputs.configs.resolve(node.resource_type, node.fqn, own)
+    config, node.unrendered_config = reader.inputs.configs.resolve(
+        node.resource_type, node.fqn, own
+    )
     if node.resource_type == "test":
         config = _settle_stored_failures(config)
     node.config = config
@@ -25,7 +27,9 @@ def configure(reader: Reader, node: Node, own: Iterable[Config]) -> None:
         node.contract.enforced = _truth(config["contract"].get("enforced"))
         node.contract.alias_types = _truth(config["contract"].get("alias_types", True))
         if node.contract.enforced is not config["contract"].get("enforced"):
-            node.config = config | {"contract": config["contract"] | {"enforced": node.contract.enforced}}
+            node.config = config | {
+                "contract": config["contract"] | {"enforced": node.contract.enforced}
+            }
     if isinstance(node, Model):
         node.access = config["access"] or "protected"
     _name(reader, node)

@@ -33,7 +33,11 @@ class Tested(NamedTuple):
     def call(self) -> str:
         if self.source is not None:
             return f"source('{self.source}', '{self.name}')"
-        return f"ref('{self.name}', version='{self.version}')" if self.version else f"ref('{self.name}')"
+        return (
+            f"ref('{self.name}', version='{self.version}')"
+            if self.version
+            else f"ref('{self.name}')"
+        )
 
     def label(self) -> str:
         if self.source is not None:
@@ -81,9 +85,13 @@ def _take_config(scope: YamlScope, arguments: Config) -> Config:
     given = {}
     for key in _CONFIG_ARGUMENTS:
         if arguments.get(key) and key in nested:
-            raise ProjectError(f"'{key}' is given both in and beside the test's config.", near=[key])
+            raise ProjectError(
+                f"'{key}' is given both in and beside the test's config.", near=[key]
+            )
         given[key] = arguments.pop(key, None)
-    rendered = {k: scope.native(v) if isinstance(v, str) else v for k, v in (given | nested).items()}
+    rendered = {
+        k: scope.native(v) if isinstance(v, str) else v for k, v in (given | nested).items()
+    }
     return {key: value for key, value in rendered.items() if value is not None}
 
 
@@ -92,7 +100,9 @@ def _parse(
 ) -> None:
     written, arguments = _split(test)
     try:
-        scope.reader.facts.generic_tests.append(_build(scope, tested, written, arguments, column, tags))
+        scope.reader.facts.generic_tests.append(
+            _build(scope, tested, written, arguments, column, tags)
+        )
     except Failure as failure:
         raise failure.at(scope.reader.file.shown, tested.name, column or "", written) from None
 
@@ -153,11 +163,15 @@ def _build(
     return node
 
 
-def _find_dependencies(scope: YamlScope, node: GenericTest, tested: Tested, config: Config) -> Config:
+def _find_dependencies(
+    scope: YamlScope, node: GenericTest, tested: Tested, config: Config
+) -> Config:
     """Record what the test reads, and return its config with any that its macro adds."""
     reader, metadata = scope.reader, node.test_metadata
     is_plain = metadata.name in ("unique", "not_null") and metadata.namespace is None
-    if is_plain and not reader.runtime.macros.is_overridden(f"test_{metadata.name}", reader.package):
+    if is_plain and not reader.runtime.macros.is_overridden(
+        f"test_{metadata.name}", reader.package
+    ):
         if tested.source is None:
             node.refs = [Ref(tested.name, None, tested.version)]
         else:
@@ -197,5 +211,7 @@ def _raw_code(macro: str, config: Config) -> str:
     call = f"{{{{ {macro}(**_dbt_generic_test_kwargs) }}}}"
     if not config:
         return call
-    values = {k: '"' + v.replace('"', '\\"') + '"' if type(v) is str else v for k, v in config.items()}
+    values = {
+        k: '"' + v.replace('"', '\\"') + '"' if type(v) is str else v for k, v in config.items()
+    }
     return call + "{{ config(" + ",".join(f"{k}={v}" for k, v in values.items()) + ") }}"

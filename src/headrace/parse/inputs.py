@@ -72,7 +72,10 @@ class Inputs:
         match kind:
             case "project":
                 projects = [
-                    (p.root, [(k, v, p.unrendered[k]) for k, v in p.rendered.items() if k != "vars"])
+                    (
+                        p.root,
+                        [(k, v, p.unrendered[k]) for k, v in p.rendered.items() if k != "vars"],
+                    )
                     for p in workspace.projects.values()
                 ]
                 return projects, workspace.target, list(runtime.manifest.macros)

@@ -83,6 +83,10 @@ def _link_macros(runtime: Runtime, facts: Facts, patches: Mapping[str, Patch]) -
                 variants = (f"{runtime.dialect.name}__{macro.name}", f"default__{macro.name}")
                 found = next((t[v] for t in (root, own) for v in variants if v in t), None)
             else:
-                found = packages.get(package, {}).get(name) if package else own.get(name) or root.get(name)
+                found = (
+                    packages.get(package, {}).get(name)
+                    if package
+                    else own.get(name) or root.get(name)
+                )
             if found:
                 macro.depends_on.macros.append(found.unique_id)

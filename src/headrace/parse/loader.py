@@ -42,7 +42,9 @@ Parsed = list[tuple[File, Facts]]
 class Loader:
     def __init__(self, workspace: Workspace) -> None:
         self.invocation = workspace.invocation
-        self.runtime = Runtime(workspace, MacroTable(workspace, lambda: built_ins(workspace.dialect)))
+        self.runtime = Runtime(
+            workspace, MacroTable(workspace, lambda: built_ins(workspace.dialect))
+        )
         self.cache = Cache(workspace.target_folder, self.invocation.flags.partial_parse)
         workspace.templates.code = self.cache.code
         self._inputs = Inputs(self.runtime)
@@ -124,7 +126,9 @@ class Loader:
                 if (other := packages[file.package].get(macro.name)) is not None:
                     message = f"The macro '{macro.name}' is also defined in {other.origin[0]}."
                     raise ProjectError(message, file=file.shown, line=origin[1])
-                packages[file.package][macro.name] = Written(macro.name, macro.unique_id, macro, origin)
+                packages[file.package][macro.name] = Written(
+                    macro.name, macro.unique_id, macro, origin
+                )
                 manifest.macros[macro.unique_id] = macro
             for doc in facts.docs:
                 if (first := manifest.docs.setdefault(doc.unique_id, doc)) is not doc:
@@ -145,10 +149,14 @@ class Loader:
                 if patch.kind in _NAMED_BY_FILE:
                     found = [(p, s) for s in patch.stems for p in packages.get((patch.kind, s), ())]
                     if not found:
-                        self._warn_unmatched(file, patch, [s for k, s in packages if k == patch.kind])
+                        self._warn_unmatched(
+                            file, patch, [s for k, s in packages if k == patch.kind]
+                        )
                         continue
                     package, stem = next((pair for pair in found if pair[0] == package), found[0])
-                if (first := patches.setdefault(f"{patch.kind}:{package}:{stem}", patch)) is not patch:
+                if (
+                    first := patches.setdefault(f"{patch.kind}:{package}:{stem}", patch)
+                ) is not patch:
                     raise ProjectError(
                         f"The {patch.kind} '{patch.name}' is described twice; the other entry is in "
                         f"{first.path.partition('://')[2]}.",

@@ -25,11 +25,15 @@ from headrace.parse.generic_tests import Tested, parse_tests
 from headrace.parse.scope import YamlScope
 
 _ALSO_AT_TOP = ("meta", "docs", "group", "contract", "access")
-_KEYS = COMMON_KEYS | TEST_KEYS | {
-    *_ALSO_AT_TOP,
-    *("columns", "constraints", "versions", "latest_version", "deprecation_date"),
-    *("time_spine", "relation", "quote_columns", "freshness"),
-}
+_KEYS = (
+    COMMON_KEYS
+    | TEST_KEYS
+    | {
+        *_ALSO_AT_TOP,
+        *("columns", "constraints", "versions", "latest_version", "deprecation_date"),
+        *("time_spine", "relation", "quote_columns", "freshness"),
+    }
+)
 _SECTIONS = {"model": "models", "seed": "seeds", "snapshot": "snapshots"}
 
 
@@ -88,7 +92,9 @@ def _moment(value: Any) -> str | None:
     if value is None:
         return None
     try:
-        moment = datetime.fromisoformat(value.isoformat() if isinstance(value, date) else str(value))
+        moment = datetime.fromisoformat(
+            value.isoformat() if isinstance(value, date) else str(value)
+        )
     except ValueError:
         message = f"The deprecation_date '{value}' is not a date such as 2030-01-31."
         raise ProjectError(message, near=["deprecation_date"]) from None

@@ -31,7 +31,9 @@ def parse_properties(reader: Reader) -> None:
     if data is None:
         return
     if not isinstance(data, dict):
-        raise ProjectError("A property file must be a mapping, with keys such as `models:`.", line=1)
+        raise ProjectError(
+            "A property file must be a mapping, with keys such as `models:`.", line=1
+        )
     scope = YamlScope(reader)
     check_keys(scope, data, _KEYS)
     for section, parse in _SECTIONS.items():

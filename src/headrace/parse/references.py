@@ -2,12 +2,12 @@
 
 from datetime import UTC, datetime
 
-from headrace.parse.foreign_keys import parent_reference
 from headrace.context.runtime import Runtime
 from headrace.core.errors import Diagnostic, ProjectError, suggestion
 from headrace.core.manifest import REFERABLE, Manifest, has_version
 from headrace.core.nodes import Code, GenericTest, Member, Model, Ref
 from headrace.core.resources import Exposure, Source
+from headrace.parse.foreign_keys import parent_reference
 
 Dependent = Code | Exposure
 
@@ -73,9 +73,15 @@ def _check_use(runtime: Runtime, user: Dependent, model: Model) -> None:
         raise ProjectError(f"{lead}, which {problem}.", file=file, near=[model.name])
     if isinstance(user, Model):
         passed = is_deprecated(model)
-        message = f"{lead}, which {'was' if passed else 'will be'} retired on {model.deprecation_date}."
+        message = (
+            f"{lead}, which {'was' if passed else 'will be'} retired on {model.deprecation_date}."
+        )
         code = "DeprecatedReference" if passed else "UpcomingReferenceDeprecation"
-        hint = None if model.is_latest_version or model.version is None else "Move to the latest version."
+        hint = (
+            None
+            if model.is_latest_version or model.version is None
+            else "Move to the latest version."
+        )
         runtime.invocation.warn(Diagnostic(message, code, file, None, (model.name,), hint))
 
 
@@ -105,6 +111,8 @@ def _missing(runtime: Runtime, node: Dependent, noun: str, name: str, ref: Ref |
     if is_test:
         runtime.invocation.warn(Diagnostic(message, "NodeNotFoundOrDisabled", file, None, near))
         return
-    known = manifest.by_ref if ref else [f"{source}.{table}" for source, table in manifest.by_source]
+    known = (
+        manifest.by_ref if ref else [f"{source}.{table}" for source, table in manifest.by_source]
+    )
     hint = None if disabled or name in known else suggestion(name, known)
     raise ProjectError(message, file=file, near=near, hint=hint)

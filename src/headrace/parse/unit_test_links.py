@@ -32,7 +32,9 @@ def _link(manifest: Manifest, test: UnitTest, fixtures: dict[tuple[str, str], An
         manifest.disabled.setdefault(test.unique_id, []).append(test)
         return
     if not models:
-        message = f"The unit test '{test.name}' is for the model '{test.model}', which was not found."
+        message = (
+            f"The unit test '{test.name}' is for the model '{test.model}', which was not found."
+        )
         raise ProjectError(message, hint=suggestion(test.model, manifest.by_ref))
     for fixture in (*test.given, test.expect):
         if fixture.fixture:

@@ -50,7 +50,9 @@ def parse_unit_test(scope: YamlScope, entry: Config) -> None:
     test = UnitTest(
         **reader.identity("unit_test", name, model),
         fqn=fqn,
-        config=reader.inputs.configs.resolve("unit_test", fqn, [mapping(scope, entry, "config")])[0],
+        config=reader.inputs.configs.resolve("unit_test", fqn, [mapping(scope, entry, "config")])[
+            0
+        ],
         description=scope.description(entry)[0],
         model=model,
         given=[Given(input=str(each["input"]), **_fixture(each)) for each in given],

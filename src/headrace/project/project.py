@@ -92,7 +92,9 @@ def find_root(invocation: Invocation) -> str:
 def read_mapping(path: str, shown: str, warnings: list[Diagnostic] | None = None) -> dict[str, Any]:
     data = yaml.load(read_text(path, shown), shown, None if warnings is None else warnings.append)
     if data is not None and not isinstance(data, dict):
-        raise ProjectError("The file must hold a YAML mapping of keys to values.", file=shown, line=1)
+        raise ProjectError(
+            "The file must hold a YAML mapping of keys to values.", file=shown, line=1
+        )
     return data or {}
 
 

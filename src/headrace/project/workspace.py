@@ -1,17 +1,16 @@
 """The root project with its profile and installed packages: all that is known before parsing."""
 
 import os
+from functools import cached_property
 from typing import Any
 
-from headrace.core.errors import Diagnostic, ProjectError
+from headrace.core.errors import Diagnostic, Failure, ProjectError
 from headrace.core.invocation import Invocation
 from headrace.core.nodes import Node
 from headrace.jinja.scope import Scope, Templates
 from headrace.project.profile import Profile, load_profile
 from headrace.project.project import FILE, Project, find_root, read_mapping, render_project
 from headrace.warehouses.relation import EPHEMERAL_PREFIX, Policy, Relation
-
-_UNQUOTED = Policy(False, False, False)
 
 
 class Workspace:
@@ -28,6 +27,26 @@ class Workspace:
         self.target_path = target_path
         self.target_folder = os.path.join(root.root, target_path)
         self._variables: dict[str, dict[str, Any]] = {}
+
+    @cached_property
+    def selectors(self) -> dict[str, dict[str, Any]]:
+        """The entries of selectors.yml, by name."""
+        file = "selectors.yml"
+        path = os.path.join(self.root.root, file)
+        if not os.path.isfile(path):
+            return {}
+        scope = Scope(self.templates, self.invocation.flags.vars, self.target)
+        try:
+            listed = scope.deep(read_mapping(path, file).get("selectors") or [])
+        except Failure as failure:
+            raise failure.at(file) from None
+        if not all(
+            isinstance(entry, dict) and {"name", "definition"} <= entry.keys() for entry in listed
+        ):
+            raise ProjectError("Each selector needs a `name` and a `definition`.", file=file)
+        if sum(bool(entry.get("default")) for entry in listed) > 1:
+            raise ProjectError("Only one selector can be the default.", file=file, near=["default"])
+        return {str(entry["name"]): entry for entry in listed}
 
     def project_variables(self, package: str) -> dict[str, Any]:
         """A package's own vars, overridden by the root project's."""
@@ -46,8 +65,12 @@ class Workspace:
     def relation(self, node: Node) -> Relation:
         """The name by which other nodes read this one."""
         if node.is_ephemeral:
-            return self.dialect.relation(None, None, EPHEMERAL_PREFIX + node.alias, "cte", _UNQUOTED)
+            return self.cte_relation(node.alias)
         return self.own_relation(node)
+
+    def cte_relation(self, name: str) -> Relation:
+        policy = Policy(identifier=not f"_{name}".isidentifier())
+        return self.dialect.relation(None, None, EPHEMERAL_PREFIX + name, "cte", policy)
 
     def own_relation(self, node: Node) -> Relation:
         policy = self.quoting

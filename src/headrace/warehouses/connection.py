@@ -176,6 +176,11 @@ class Warehouse(ABC):
             self._connections[thread] = self.connect()
         return self._connections[thread]
 
+    def release(self, commit: bool) -> None:
+        if connection := self._connections.get(threading.get_ident()):
+            connection.comment = ("", "")
+            connection.commit() if commit else connection.rollback()
+
     def cancel(self) -> None:
         for connection in list(self._connections.values()):
             connection.cancel()

@@ -67,7 +67,9 @@ def rewrite(file: CsvFile, layout: Layout, destination: str) -> Layout:
                     writer.writerow(row[:width] + [""] * (width - len(row)))
         except csv.Error as error:
             line = reader.line_num + layout.skipped
-            raise ProjectError(f"Cannot read the row: {error}.", file=file.shown, line=line) from None
+            raise ProjectError(
+                f"Cannot read the row: {error}.", file=file.shown, line=line
+            ) from None
     return Layout(layout.names, ",", 0, width)
 
 

@@ -93,7 +93,9 @@ class _Snapshot:
         repeats = f"select {keys} from {rows} group by {keys} having count(*) > 1 limit 1"
         if not self.connection.query(repeats):
             return
-        self.connection.execute(f"create or replace temp table {rows} as select distinct * from {rows}")
+        self.connection.execute(
+            f"create or replace temp table {rows} as select distinct * from {rows}"
+        )
         if found := self.connection.query(repeats):
             raise Refusal(
                 f"The query gives different rows for one key: ({', '.join(self.unique_key)}) = "
@@ -121,7 +123,9 @@ class _Snapshot:
         stored = by_name(self.connection.columns(self.this))
         required = [self.id, self.updated, self.start, self.end, *[self.deleted] * self.marks]
         if missing := [name for name in required if name.strip('"').lower() not in stored]:
-            raise Refusal(f"{self.this} is not this snapshot's table: it lacks {', '.join(missing)}.")
+            raise Refusal(
+                f"{self.this} is not this snapshot's table: it lacks {', '.join(missing)}."
+            )
         hint = "Widen the snapshot table's column with ALTER TABLE, or cast the value."
         refuse_loss(self.scope, rows, columns, stored.values(), hint)
         added = [column for column in columns if column.name.lower() not in stored]

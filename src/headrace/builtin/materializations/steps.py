@@ -88,7 +88,9 @@ def replace(scope: NodeScope, this: Relation, query: str, by_macros: bool = True
         if contracted:
             scope.call("get_assert_columns_equivalent", query)
             if any(constraint.warn_unsupported for constraint in constraints_of(scope.node)):
-                scope.warn("A view cannot enforce constraints.", "UnsupportedConstraintMaterialization")
+                scope.warn(
+                    "A view cannot enforce constraints.", "UnsupportedConstraintMaterialization"
+                )
         with _making_room(scope, existing if in_the_way else None):
             main(scope, f"create or replace {kind} {this} as (\n{query}\n)")
     connection.wrote(this.replace(database=this.database or connection.warehouse.database))
@@ -121,7 +123,9 @@ def _rebuilt(scope: NodeScope) -> set[Any]:
     }
 
 
-def _recreate_table(scope: NodeScope, this: Relation, existing: Relation | None, query: str) -> None:
+def _recreate_table(
+    scope: NodeScope, this: Relation, existing: Relation | None, query: str
+) -> None:
     connection = scope.connection
     contracted = has_contract(scope)
     if contracted:

@@ -35,7 +35,9 @@ class Database(Warehouse):
             locked = "lock" in str(error).lower()
             raise DatabaseError(
                 f"Cannot open {path}: {str(error).partition(' See also')[0]}",
-                hint="Another process has the file open. Wait for it, or close it." if locked else None,
+                hint="Another process has the file open. Wait for it, or close it."
+                if locked
+                else None,
             ) from None
         for extension in output.get("extensions") or ():
             named = extension if isinstance(extension, dict) else {"name": extension}
@@ -90,9 +92,7 @@ class Database(Warehouse):
             cursor.execute(sql)
         except duckdb.Error as error:
             cause = str(error).partition("\n\nLINE")[0]
-            raise DatabaseError(
-                f"DuckDB rejects '{'.'.join(keys)}': {cause}", near=keys
-            ) from None
+            raise DatabaseError(f"DuckDB rejects '{'.'.join(keys)}': {cause}", near=keys) from None
 
     def _attach_sql(self, entry: dict[str, Any]) -> str:
         options = dict(entry.get("options") or {})

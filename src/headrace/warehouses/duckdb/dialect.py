@@ -126,7 +126,9 @@ class DuckDB(Dialect):
         relation = super().source_relation(source)
         fields = source.source_meta | source.meta | source.config
         if fields.get("plugin"):
-            raise ProjectError(f"The source '{source.name}' needs a plugin, which is not supported.")
+            raise ProjectError(
+                f"The source '{source.name}' needs a plugin, which is not supported."
+            )
         if template := fields.get("external_location"):
             fields |= {key: getattr(source, key) for key in ("name", "identifier", "schema")}
             location = _fill(str(template), fields | {"database": source.database})

@@ -24,9 +24,7 @@ def set_aside_referrers(
     session: "Session", table: Relation, rebuilt: Collection[object]
 ) -> Iterator[None]:
     """Within the open transaction, copy and drop the referring tables, then put them back."""
-    where = (
-        f"database_name = {literal(table.database)} and lower(schema_name) = {literal(table.key[1])}"
-    )
+    where = f"database_name = {literal(table.database)} and lower(schema_name) = {literal(table.key[1])}"
     keys = [
         _Key(*row)
         for row in session.query(

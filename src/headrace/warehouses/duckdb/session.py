@@ -100,7 +100,9 @@ class Session(Connection):
         if column.is_string() and not DuckDBColumn("", new_type).is_integer():
             # Text has many spellings of one value, so compare values in the widest type.
             wide = "timestamp" if new_type == "DATE" else "double"
-            changed = f"{stored} is null or try_cast({name} as {wide}) != try_cast({stored} as {wide})"
+            changed = (
+                f"{stored} is null or try_cast({name} as {wide}) != try_cast({stored} as {wide})"
+            )
         elif column.is_float() and new_type.startswith("DECIMAL"):
             # The last binary digits of a computed double are noise, not data.
             changed = f"{stored} is null or abs({stored} - {name}) > abs({name}) * 1e-14"

@@ -1,0 +1,122 @@
+"""From a command line and DBT_* variables to a command and the options that the user gave."""
+
+import argparse
+import shlex
+from collections.abc import Mapping
+from typing import Any, NoReturn
+
+from headrace import DBT_VERSION, __version__
+from headrace.cli.options import COMMANDS, GLOBAL, Command, Option
+from headrace.core import yaml
+from headrace.core.errors import Failure, UsageError, suggestion
+
+_TRUE, _FALSE = ("1", "true", "t", "yes", "y", "on"), ("0", "false", "f", "no", "n", "off")
+_SWITCHES = ("switch", "ignored switch")
+
+
+class Done(Exception):
+    """The arguments asked only for this text, such as the help."""
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(message[0].upper() + message[1:], hint=f"See `{self.prog} --help`.")
+
+    def print_help(self, file: Any = None) -> NoReturn:
+        raise Done(self.format_help())
+
+
+def parse(arguments: list[str], env: Mapping[str, str]) -> tuple[Command, dict[str, Any]]:
+    name, rest = _split(arguments)
+    command = COMMANDS[name]
+    parser = _Parser(
+        f"headrace {name}",
+        description=command.help.capitalize() + ".",
+        argument_default=argparse.SUPPRESS,
+        allow_abbrev=False,
+    )
+    if command.argument:
+        parser.add_argument(command.argument[0], nargs="?", help=command.argument[1])
+    options = (*command.options, *GLOBAL)
+    helping = "-h" in rest or "--help" in rest
+    used = {word.partition("=")[0].replace("--no-", "--", 1) for word in rest}
+    used |= {word[:2] for word in rest}
+    for option in options:
+        # Declaring an option is slow, so only those on the command line are declared.
+        if helping or not used.isdisjoint(option.spellings.split()):
+            _declare(parser, option)
+    parsed, unknown = parser.parse_known_args(rest)
+    if unknown:
+        known = [spelling for option in options for spelling in option.spellings.split()]
+        hint = suggestion(unknown[0], known) or f"See `{parser.prog} --help`."
+        raise UsageError(f"{name} does not take '{unknown[0]}'.", hint=hint)
+    values, given = vars(parsed), {}
+    for option in options:
+        value = values[option.name] if option.name in values else _from_env(option, env)
+        if value is not None and not option.kind.startswith("ignored"):
+            given[option.name] = _mapping(option, value) if option.kind == "yaml" else value
+    if command.argument and command.argument[0] in values:
+        given[command.argument[0]] = values[command.argument[0]]
+    if given.get("threads", 1) < 1:
+        raise UsageError("--threads must be at least 1.")
+    which = {"ls": "list"}.get(name, name.split()[-1])
+    return command, given | {"which": which, "invocation_command": f"dbt {shlex.join(arguments)}"}
+
+
+def _split(arguments: list[str]) -> tuple[str, list[str]]:
+    """Find the command, which global options may precede."""
+    valued = {s for o in GLOBAL if o.kind not in _SWITCHES for s in o.spellings.split()}
+    for index, word in enumerate(arguments):
+        if word in ("--version", "-V", "-v"):
+            raise Done(f"headrace {__version__} (runs dbt {DBT_VERSION} projects)\n")
+        if word.startswith("-") or (index and arguments[index - 1] in valued):
+            continue
+        for length in (2, 1):
+            if (name := " ".join(arguments[index : index + length])) in COMMANDS:
+                return name, arguments[:index] + arguments[index + length :]
+        grouped = [name for name in COMMANDS if name.startswith(f"{word} ")]
+        hint = f"Did you mean '{grouped[0]}'?" if grouped else suggestion(word, COMMANDS)
+        raise UsageError(f"There is no command '{word}'.", hint=hint or "See `headrace --help`.")
+    listed = "\n".join(f"  {name:<18}{command.help}" for name, command in COMMANDS.items())
+    raise Done(
+        "usage: headrace COMMAND [options]\n\nRuns a dbt project.\n\n"
+        f"commands:\n{listed}\n\n`headrace COMMAND --help` lists a command's options.\n"
+    )
+
+
+def _declare(parser: _Parser, option: Option) -> None:
+    settings: dict[str, Any] = {"dest": option.name, "help": option.help or argparse.SUPPRESS}
+    if option.kind in _SWITCHES:
+        settings["action"] = argparse.BooleanOptionalAction
+    elif option.kind == "words":
+        settings |= {"action": "extend", "nargs": "+", "metavar": "WORD"}
+    elif option.kind == "number":
+        settings |= {"type": int, "metavar": "N"}
+    elif option.choices:
+        settings |= {"choices": option.choices, "type": str.lower}
+    parser.add_argument(*option.spellings.split(), **settings)
+
+
+def _from_env(option: Option, env: Mapping[str, str]) -> Any:
+    name = option.name.upper()
+    text = option.from_env and (env.get(f"DBT_ENGINE_{name}") or env.get(f"DBT_{name}"))
+    if not text or option.kind.startswith("ignored"):
+        return None
+    allowed = _TRUE + _FALSE if option.kind == "switch" else option.choices
+    if allowed and text.lower() not in allowed:
+        raise UsageError(f"DBT_{name} must be one of {', '.join(allowed)}.")
+    if option.kind == "switch":
+        return text.lower() in _TRUE
+    return text.split() if option.kind == "words" else text.lower() if allowed else text
+
+
+def _mapping(option: Option, text: str) -> dict[str, Any]:
+    flag = option.spellings.split()[0]
+    hint = f"For example: {flag} '{{key: value}}', with a space after the colon."
+    try:
+        value = yaml.load(text, flag) or {}
+    except Failure as failure:
+        raise UsageError(f"{flag}: {failure}", hint=hint) from None
+    if not isinstance(value, dict):
+        raise UsageError(f"{flag} must be a YAML mapping.", hint=hint)
+    return {str(key): item for key, item in value.items()}
