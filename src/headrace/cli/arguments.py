@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from typing import Any, NoReturn
 
 from headrace import DBT_VERSION, __version__
-from headrace.cli.options import COMMANDS, GLOBAL, Command, Option
+from headrace.cli.options import GLOBAL, Command, Option
+from headrace.cli.tables import COMMANDS
 from headrace.core import yaml
 from headrace.core.errors import Failure, UsageError, suggestion
 

@@ -1,4 +1,4 @@
-"""Every option of every command, with its default."""
+"""The options that the engine itself reads. A command may have more of its own."""
 
 from typing import Any
 
@@ -47,20 +47,7 @@ class Flags(Struct, kw_only=True):
     macro: str | None = None
     args: dict[str, Any] = {}
     sql: str | None = None
-    introspect: bool = True
     inject_ephemeral_ctes: bool = True
-
-    compile: bool = True
-    empty_catalog: bool = False
-    upgrade: bool = False
-    lock: bool = False
-    add_package: str | None = None
-    source: str = "hub"
-    clean_project_files_only: bool = True
-    config_dir: bool = False
-    connection: bool = False
-    project_name: str | None = None
-    skip_profile_setup: bool = False
 
     partial_parse: bool = True
     write_json: bool = True

@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -14,6 +14,7 @@ from headrace.core.flags import PROJECT_FLAGS, Flags
 
 SECRET_PREFIX = "DBT_ENV_SECRET"
 MASK = "*****"
+S = TypeVar("S", bound=msgspec.Struct)
 
 
 class Invocation:
@@ -22,7 +23,7 @@ class Invocation:
     ) -> None:
         """`options` holds only the flags that the user gave."""
         self.options = options
-        self.flags = Flags(**options)
+        self.flags = self.options_as(Flags)
         self.env = dict(env)
         self.cwd = cwd
         self.sink = sink
@@ -35,6 +36,10 @@ class Invocation:
         self._credentials: list[str] = []
         self.keep_secrets(self.env)
         self.keep_secrets(self.flags.vars)
+
+    def options_as(self, kind: type[S]) -> S:
+        """The given options that `kind` has fields for, over its defaults."""
+        return kind(**{k: v for k, v in self.options.items() if k in kind.__struct_fields__})
 
     def adopt_project_flags(self, given: dict[str, Any]) -> None:
         known = {key: value for key, value in given.items() if key in PROJECT_FLAGS}

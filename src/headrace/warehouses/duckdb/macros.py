@@ -46,7 +46,6 @@ MACROS: dict[str, Callable[..., str]] = {
     "any_value": lambda expression: f"arbitrary({expression})",
     "safe_cast": lambda field, type: f"try_cast({field} as {type})",
     "date": lambda year, month, day: f"make_date({year}, {month}, {day})",
-    "type_float": lambda: "double",
     "current_timestamp": lambda: "now()",
     "current_timestamp_in_utc_backcompat": lambda: "(now() at time zone 'utc')",
     "snapshot_get_time": lambda: "now()::timestamp",
