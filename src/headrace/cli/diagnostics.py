@@ -3,6 +3,7 @@
 import os
 
 from headrace.core.errors import Diagnostic
+from headrace.core.positions import line_of
 
 # Lines of these files may hold a password.
 _PRIVATE = ("profiles.yml", "packages.yml", "dependencies.yml", ".env")
@@ -27,7 +28,7 @@ def _place(diagnostic: Diagnostic, file: str, root: str) -> list[str]:
             text = opened.read(_LARGEST)
     except OSError:
         text = ""
-    line = diagnostic.line or _search(text, diagnostic.near)
+    line = diagnostic.line or line_of(text, diagnostic.near)
     shown = os.path.relpath(path, root) if path.startswith(root + os.sep) else file
     if line is None:
         return [f"  --> {shown}"]
@@ -35,11 +36,3 @@ def _place(diagnostic: Diagnostic, file: str, root: str) -> list[str]:
     if not source or not source[0].strip() or file.endswith(_PRIVATE) or "\0" in source[0]:
         return [f"  --> {shown}:{line}"]
     return [f"  --> {shown}:{line}", f"  {line:>4} | {source[0].rstrip()[:200]}"]
-
-
-def _search(text: str, words: tuple[str, ...]) -> int | None:
-    position = None
-    for word in filter(None, words):
-        found = text.find(word, position or 0)
-        position = position if found < 0 else found
-    return None if position is None else text.count("\n", 0, position) + 1

@@ -28,8 +28,15 @@ class Session:
 
     @cached_property
     def state(self) -> Saved:
+        if self.flags.base:
+            from headrace.commands.base_state import saved_at
+
+            return saved_at(self, self.flags.base)
         if not self.flags.state:
-            raise UsageError("This needs saved state to compare with.", hint="Give --state FOLDER.")
+            raise UsageError(
+                "This needs saved state to compare with.",
+                hint="Give --state FOLDER or --base GIT_REF.",
+            )
         return self.saved(self.flags.state)
 
     def saved(self, folder: str) -> Saved:

@@ -13,6 +13,7 @@ class Flags(Struct, kw_only=True):
     profiles_dir: str | None = None
     profile: str | None = None
     target: str | None = None
+    adapter: str | None = None
     target_path: str | None = None
     vars: dict[str, Any] = {}
     threads: int | None = None

@@ -34,6 +34,20 @@ class CsvFile(NamedTuple):
     column_types: Mapping[str, str]
 
 
+class CatalogRow(NamedTuple):
+    """One column of one relation."""
+
+    database: str
+    schema: str
+    table: str
+    table_type: str
+    table_comment: str | None
+    column: str
+    position: int
+    column_type: str
+    column_comment: str | None
+
+
 class Connection(ABC):
     """One thread's session."""
 
@@ -60,6 +74,10 @@ class Connection(ABC):
 
     @abstractmethod
     def list_schemas(self) -> list[tuple[str, str]]: ...
+
+    @abstractmethod
+    def catalog(self, schemas: Collection[tuple[str, str]]) -> list[CatalogRow]:
+        """Every column in the given (database, schema) pairs."""
 
     @abstractmethod
     def stage_csv(self, file: CsvFile, staging: Relation) -> str:

@@ -9,7 +9,7 @@ import duckdb
 
 from headrace.core.errors import DatabaseError
 from headrace.warehouses.column import Column
-from headrace.warehouses.connection import Connection, CsvFile, Rows
+from headrace.warehouses.connection import CatalogRow, Connection, CsvFile, Rows
 from headrace.warehouses.duckdb.dialect import DuckDBColumn, DuckDBRelation
 from headrace.warehouses.relation import Relation, literal, quote
 
@@ -69,6 +69,11 @@ class Session(Connection):
 
     def list_schemas(self) -> list[tuple[str, str]]:
         return self.send("select database_name, schema_name from duckdb_schemas()", True).rows
+
+    def catalog(self, schemas: Collection[tuple[str, str]]) -> list[CatalogRow]:
+        from headrace.warehouses.duckdb.catalog import catalog
+
+        return catalog(self, schemas)
 
     def stage_csv(self, file: CsvFile, staging: Relation) -> str:
         from headrace.warehouses.duckdb.seeds import stage
