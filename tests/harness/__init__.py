@@ -1,0 +1,1 @@
+"""What the tests share: a project on disk, and the player of `.case` files."""
