@@ -2,4 +2,4 @@
 
 from headrace.cli.options import Command
 
-COMMANDS: dict[str, Command] = {}
+COMMANDS = {"deps": Command("deps", "install the project's packages")}

@@ -1,0 +1,1 @@
+"""Packages: what a project asks for, which versions meet that, and installing them."""
