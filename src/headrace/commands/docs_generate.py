@@ -1,0 +1,61 @@
+"""Compile the project, and write catalog.json."""
+
+import os
+
+from msgspec import Struct
+
+from headrace.artifacts.catalog import Catalog, read_catalog, write_catalog
+from headrace.artifacts.results import write_run_results
+from headrace.commands.compile import KINDS
+from headrace.commands.session import Session, open_session
+from headrace.core.errors import Failure
+from headrace.core.invocation import Invocation
+from headrace.core.results import Outcome, Result
+from headrace.core.values import plural
+from headrace.run.execution import execute
+from headrace.run.runner import compile_only
+
+
+class Options(Struct):
+    compile: bool = True
+    empty_catalog: bool = False
+    static: bool = False
+
+
+def run(invocation: Invocation) -> Outcome:
+    options = invocation.options_as(Options)
+    with open_session(invocation) as session:
+        results = _compile(session) if options.compile else []
+        catalog = {} if options.empty_catalog else _catalog(session)
+        write_catalog(session.runtime, catalog)
+        invocation.info(f"The catalog describes {plural(len(catalog), 'relation')}")
+    return Outcome(True, results)
+
+
+def _compile(session: Session) -> list[Result]:
+    runtime = session.runtime
+    results, interrupted = execute(runtime, session.select_work(KINDS), compile_only)
+    if interrupted:
+        raise KeyboardInterrupt
+    # The last build's results stay: the site shows them, and `retry` and `result:` read them.
+    if not os.path.exists(os.path.join(runtime.workspace.target_folder, "run_results.json")):
+        write_run_results(runtime, results)
+    problems = [result.diagnostic for result in results if result.diagnostic]
+    for problem in problems:
+        session.invocation.error(problem)
+    if problems:
+        raise Failure(
+            f"{len(problems)} of {len(results)} nodes failed to compile, so no docs were written.",
+            hint="--no-compile writes them without compiled SQL.",
+        )
+    return results
+
+
+def _catalog(session: Session) -> Catalog:
+    members = session.select((*KINDS, "source")).values()
+    try:
+        return read_catalog(session.runtime, members)
+    except Failure as failure:
+        found = failure.diagnostic
+        found.hint = found.hint or "--empty-catalog writes the docs without reading the catalog."
+        raise
