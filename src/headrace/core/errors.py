@@ -76,6 +76,6 @@ def nearest(name: object, valid: Iterable[str], cutoff: float = 0.6) -> str | No
     return matches[0] if matches else None
 
 
-def suggestion(name: object, valid: Iterable[str]) -> str | None:
-    match = nearest(name, valid)
+def suggestion(name: object, valid: Iterable[str], cutoff: float = 0.6) -> str | None:
+    match = nearest(name, valid, cutoff)
     return None if match is None else f"Did you mean '{match}'?"

@@ -56,6 +56,8 @@ def _check_model(runtime: Runtime, model: Model) -> None:
         elif config["incremental_strategy"] == "microbatch":
             missing = [key for key in ("event_time", "begin", "batch_size") if not config[key]]
             problem = f"is a microbatch, so it needs {' and '.join(missing)}" if missing else None
+            if not missing and config["batch_size"] not in ("hour", "day", "month", "year"):
+                problem = "needs a batch_size of hour, day, month or year"
     elif model.is_ephemeral and model.access == "public":
         problem = "is ephemeral, so it cannot be public"
     manifest = runtime.manifest

@@ -31,7 +31,7 @@ def _first_line(text: str) -> int:
 def _render(reader: Reader, node: Code, patch: Patch | None, line: int) -> None:
     """Find a node's refs and config by rendering it, with `execute` false."""
     scope = ParseScope(reader, node)
-    node.config = reader.inputs.configs.resolve(node.resource_type, node.fqn)[0]
+    node.config = inherited = reader.inputs.configs.resolve(node.resource_type, node.fqn)[0]
     own = patch.config if patch else {}
     if node.language == "python":
         from headrace.parse.python import read_python_model
@@ -48,7 +48,15 @@ def _render(reader: Reader, node: Code, patch: Patch | None, line: int) -> None:
         )
         node.unique_id = f"model.{node.package_name}.{node.name}.v{node.version}"
         node.fqn = reader.fqn(node.name, f"v{node.version}")
+    node.tags = [*inherited["tags"], *scope.calls.get("tags", ())]
     configure(reader, node, [own, scope.calls])
+    # In dbt, `none` undoes an inherited value when the relation is named, but not in the config.
+    if unset := [key for key, value in (own | scope.calls).items() if value is None]:
+        node.config = node.config | {
+            key: inherited[key]
+            for key in unset
+            if key in inherited and node.config.get(key) is None
+        }
     node.unrendered_config = node.unrendered_config | {
         key.replace("_hook", "-hook"): value
         for key, value in scope.written.items()

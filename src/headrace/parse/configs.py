@@ -66,7 +66,11 @@ DEFAULTS: dict[str, Config] = {
     "unit_test": _LABELS,
 }
 # The keys of dbt_project.yml that configure each kind; the first one present is used.
-_SECTIONS = {"test": ("data_tests", "tests"), "analysis": ("analyses",), "operation": ("models",)}
+_SECTIONS = {
+    "test": ("data_tests", "tests"),
+    "analysis": ("analyses", "models"),
+    "operation": ("models",),
+}
 _SPELLINGS = {"pre_hook": "pre-hook", "post_hook": "post-hook"}
 _HOOKS = frozenset(_SPELLINGS.values())
 _UPDATED = frozenset(
@@ -76,7 +80,6 @@ _BOOLEANS = frozenset(("enabled", "full_refresh", "store_failures", "quote_colum
 _TEXTS = frozenset(("materialized", "group", "incremental_strategy", "strategy", "delimiter"))
 _CHOICES = {
     "access": ("private", "protected", "public"),
-    "batch_size": ("hour", "day", "month", "year"),
     "hard_deletes": ("ignore", "invalidate", "new_record"),
     "on_error": ("skip_children", "continue"),
     "severity": ("warn", "error"),

@@ -8,13 +8,14 @@ import msgspec
 from headrace.builtin import built_ins
 from headrace.context.macros import MacroTable, Written
 from headrace.context.runtime import Runtime
-from headrace.core.errors import Diagnostic, Failure, ProjectError, suggestion
+from headrace.core.errors import Failure, ProjectError
 from headrace.core.files import digest, read_bytes
 from headrace.core.values import plain
 from headrace.parse.cache import Cache, Entry
-from headrace.parse.facts import Facts, Patch
+from headrace.parse.facts import Facts
 from headrace.parse.inputs import PROJECT, Inputs
 from headrace.parse.link import link
+from headrace.parse.matching import match_patches
 from headrace.parse.reader import Reader
 from headrace.project.discovery import File, discover
 from headrace.project.project import FILE
@@ -34,7 +35,6 @@ _PARSERS = {
     "hooks": "code",
 }
 _UNRENDERED = ("macros", "docs", "fixture")
-_NAMED_BY_FILE = ("model", "seed", "analysis", "test")
 
 Parsed = list[tuple[File, Facts]]
 
@@ -67,7 +67,7 @@ class Loader:
             if file.kind == "properties":
                 properties.append((file, facts := self._facts(file)))
                 self._inputs.source_overrides |= facts.source_overrides
-        self._match_patches(properties, files)
+        match_patches(self._inputs, properties, files)
         rest = [(f, self._facts(f)) for f in files if f.kind not in (*_UNRENDERED, "properties")]
         parsed = plain_files + rest + properties
         for _, facts in parsed:
@@ -135,37 +135,3 @@ class Loader:
                     message = f"The doc block '{doc.name}' is also in {manifest.file_of(first)}."
                     raise ProjectError(message, file=file.shown, near=[f"docs {doc.name}"])
                 self._inputs.docs.setdefault(doc.name, []).append(doc)
-
-    def _match_patches(self, properties: Parsed, files: list[File]) -> None:
-        """Key each patch by the kind, package and file name of the node that it describes."""
-        packages: dict[tuple[str, str], list[str]] = {}
-        for file in files:
-            if file.kind in _NAMED_BY_FILE:
-                packages.setdefault((file.kind, file.stem), []).append(file.package)
-        patches = self._inputs.patches
-        for file, facts in properties:
-            for patch in facts.patches:
-                package, stem = file.package, patch.stems[0]
-                if patch.kind in _NAMED_BY_FILE:
-                    found = [(p, s) for s in patch.stems for p in packages.get((patch.kind, s), ())]
-                    if not found:
-                        self._warn_unmatched(
-                            file, patch, [s for k, s in packages if k == patch.kind]
-                        )
-                        continue
-                    package, stem = next((pair for pair in found if pair[0] == package), found[0])
-                if (
-                    first := patches.setdefault(f"{patch.kind}:{package}:{stem}", patch)
-                ) is not patch:
-                    raise ProjectError(
-                        f"The {patch.kind} '{patch.name}' is described twice; the other entry is in "
-                        f"{first.path.partition('://')[2]}.",
-                        file=file.shown,
-                        near=[f"name: {patch.name}"],
-                    )
-
-    def _warn_unmatched(self, file: File, patch: Patch, names: list[str]) -> None:
-        message = f"There is no {patch.kind} named '{patch.stems[0]}' for this entry to describe."
-        similar = [name for name in names if abs(len(name) - len(patch.name)) < 3]
-        near, hint = (f"name: {patch.name}",), suggestion(patch.name, similar[:200])
-        self.invocation.warn(Diagnostic(message, "NoNodeForYamlKey", file.shown, None, near, hint))

@@ -27,7 +27,7 @@ _KEYS = frozenset({*_SECTIONS, "version", "anchors"})
 
 
 def parse_properties(reader: Reader) -> None:
-    data = yaml.load(reader.text(), reader.file.shown, reader.facts.warnings.append)
+    data = yaml.load(reader.text().rstrip(), reader.file.shown, reader.facts.warnings.append)
     if data is None:
         return
     if not isinstance(data, dict):

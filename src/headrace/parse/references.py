@@ -52,11 +52,15 @@ def _add_foreign_keys(model: Model) -> None:
 
 def _attach(manifest: Manifest, test: GenericTest) -> None:
     section, _, name = (test.file_key_name or "").partition(".")
-    if section != "sources":
-        for key in test.depends_on.nodes:
-            parent = manifest.nodes.get(key)
-            if parent is not None and parent.name == name:
-                test.attached_node, test.group = key, parent.group or test.group
+    if section == "sources":
+        return
+    for key in test.depends_on.nodes:
+        parent = manifest.nodes.get(key)
+        if parent is not None and parent.name == name and parent.package_name == test.package_name:
+            test.attached_node, test.group = key, parent.group or test.group
+            return
+    for disabled in manifest.disabled_by_name.get(name, ())[:1]:
+        test.attached_node = disabled.unique_id
 
 
 def _check_use(runtime: Runtime, user: Dependent, model: Model) -> None:

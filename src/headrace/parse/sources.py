@@ -124,7 +124,10 @@ def _parse_table(
         meta=config["meta"],
         tags=config["tags"],
     )
-    node.relation_name = reader.workspace.dialect.source_relation(node).render()
+    # dbt applies the project's quoting to this name, though not to what source() gives.
+    relation = reader.workspace.dialect.source_relation(node)
+    relation.quote_policy = reader.workspace.quoting.merged(node.quoting)
+    node.relation_name = relation.render()
     reader.facts.sources.append(node)
     tested = Tested(f"sources.{source}", name, source, None)
     tags = as_list(scope.deep(entry.get("tags"))) + as_list(scope.deep(table.get("tags")))
