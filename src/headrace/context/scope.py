@@ -185,10 +185,17 @@ class NodeScope(Scope):
         self._bound[definition.unique_id] = lambda *args, **kwargs: value
 
     def _bind_built_in(self, definition: BuiltIn) -> Callable[..., Any]:
+        stack, (_, unique_id, function) = self.stack, definition
+
         def call(*args: Any, **kwargs: Any) -> Any:
-            if not self.stack:
-                self.used[definition.unique_id] = None
-            return definition.function(self, *args, **kwargs)
+            if stack:
+                return function(self, *args, **kwargs)
+            self.used[unique_id] = None
+            stack.append(unique_id)
+            try:
+                return function(self, *args, **kwargs)
+            finally:
+                stack.pop()
 
         return call
 

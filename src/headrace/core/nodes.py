@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from msgspec import Struct, field
+from msgspec import Struct, field, to_builtins
+
+from headrace.core.values import plain
 
 Version = str | int | float
 Config = dict[str, Any]
@@ -69,6 +71,11 @@ class Resource(Struct, kw_only=True):
     path: str
     original_file_path: str
     unique_id: str
+
+    def to_dict(self, omit_none: bool = False) -> dict[str, Any]:
+        """For templates, which get these objects in `results` and in the naming macros."""
+        fields = to_builtins(self, enc_hook=plain)
+        return {key: value for key, value in fields.items() if value is not None or not omit_none}
 
 
 class Member(Resource, kw_only=True):

@@ -64,12 +64,23 @@ DEFAULTS: dict[str, Config] = {
     | dict.fromkeys(("event_time", "freshness", "loaded_at_field", "loaded_at_query")),
     "exposure": _LABELS,
     "unit_test": _LABELS,
+    "group": {"meta": {}},
+    "metric": {"enabled": True, "group": None, "meta": {}},
+    "semantic_model": {"enabled": True, "group": None, "meta": {}},
+    "saved_query": {"enabled": True, "group": None, "meta": {}}
+    | {"export_as": None, "schema": None, "cache": {"enabled": False}},
+    "function": _NODE
+    | {"materialized": "function", "type": "scalar"}
+    | dict.fromkeys(("volatility", "runtime_version", "entry_point")),
 }
 # The keys of dbt_project.yml that configure each kind; the first one present is used.
 _SECTIONS = {
     "test": ("data_tests", "tests"),
     "analysis": ("analyses", "models"),
     "operation": ("models",),
+    "group": ("models",),
+    "semantic_model": ("semantic-models",),
+    "saved_query": ("saved-queries",),
 }
 _SPELLINGS = {"pre_hook": "pre-hook", "post_hook": "post-hook"}
 _HOOKS = frozenset(_SPELLINGS.values())

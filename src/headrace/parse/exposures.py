@@ -63,10 +63,13 @@ def parse_exposure(scope: YamlScope, entry: Config) -> None:
 
 
 def parse_group(scope: YamlScope, entry: Config) -> None:
+    reader, name = scope.reader, name_of(scope, entry, "group")
     group = Group(
-        **scope.reader.identity("group", name_of(scope, entry, "group")),
+        **reader.identity("group", name),
         owner=_owner(scope, entry),
         description=scope.description(entry)[0] or None,
-        config={"meta": {}} | mapping(scope, entry, "config"),
+        config=reader.inputs.configs.resolve(
+            "group", reader.fqn(name), [mapping(scope, entry, "config")]
+        )[0],
     )
-    scope.reader.facts.groups.append(group)
+    reader.facts.groups.append(group)

@@ -38,6 +38,7 @@ def link(runtime: Runtime, parsed: list[tuple[File, Facts]], patches: Mapping[st
             _add(manifest, manifest.groups, group)
         if facts.macros:
             _link_macros(runtime, facts, patches)
+    _hand_on_descriptions(manifest)
     resolve_references(runtime)
     link_unit_tests(manifest, parsed)
     check(runtime)
@@ -66,6 +67,16 @@ def _apply(node: Node, patch: Patch) -> None:
         node.deprecation_date = patch.deprecation_date
         if node.contract.enforced:
             node.contract.checksum = contract_checksum(node)
+
+
+def _hand_on_descriptions(manifest: Manifest) -> None:
+    """A node that takes the place of a package's disabled one takes its descriptions too."""
+    for old, *_ in manifest.disabled.values():
+        if isinstance(old, Node) and old.patch_path:
+            for new in manifest.by_ref.get(old.name, ()):
+                if new.patch_path is None and new.resource_type == old.resource_type:
+                    new.patch_path, new.columns = old.patch_path, old.columns
+                    new.description, new.doc_blocks = old.description, old.doc_blocks
 
 
 def _link_macros(runtime: Runtime, facts: Facts, patches: Mapping[str, Patch]) -> None:

@@ -2,6 +2,7 @@
 
 from headrace.core.graph import Graph
 from headrace.core.manifest import Manifest
+from headrace.core.nodes import Node
 
 
 def plan(manifest: Manifest, selected: set[str], tests_block: bool) -> Graph:
@@ -15,7 +16,8 @@ def plan(manifest: Manifest, selected: set[str], tests_block: bool) -> Graph:
     tests = [key for key in order if members[key].resource_type == "test"]
     units = [key for key in order if members[key].resource_type == "unit_test"]
     built = relevant.difference(tests, units)
-    children = {key: [c for c in whole.children[key] if c in built] for key in built}
+    held = {key for key in built if isinstance(members[key], Node)}
+    children = {key: [child for child in whole.children[key] if child in held] for key in built}
     _wait_for_tests(waits, children, [key for key in order if key in built], tests)
     before_units = {model: list(waits[model]) for unit in units for model in whole.parents[unit]}
     for unit in units:

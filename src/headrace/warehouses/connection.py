@@ -176,6 +176,8 @@ class Warehouse(ABC):
         self._known: dict[tuple[str, str, str], Relation] | None = None
         self._doubted: set[str] = set()
         self._lock = threading.Lock()
+        # Held from begin to commit by builds that a foreign key may tie together.
+        self.foreign_key_lock = threading.RLock()
 
     @abstractmethod
     def connect(self) -> Connection: ...

@@ -2,7 +2,6 @@
 
 import os
 import re
-import threading
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -24,7 +23,6 @@ class Database(Warehouse):
         self.output = output
         # Tables that have a key. Only these can be tied to another by a foreign key.
         self.keyed: set[tuple[str, str, str]] = set()
-        self.foreign_key_lock = threading.RLock()
         path = self._locate(output.get("path") or ":memory:")
         options = dict(output.get("config_options") or {})
         if token := output.get("motherduck_token"):
