@@ -9,3 +9,9 @@ from harness.project import Project
 def project(tmp_path):
     """An empty project `shop`, with DuckDB targets `dev` (schema `main`), `ci` and `prod`."""
     return Project.create(tmp_path)
+
+
+@pytest.fixture
+def shop(tmp_path):
+    """A copy of the example project, not yet built."""
+    return Project.example(tmp_path / "example")

@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -12,6 +13,7 @@ from pathlib import Path
 
 import duckdb
 
+CHECKOUT = Path(__file__).parents[2]
 COMMAND = [sys.executable, "-P", "-m", "headrace"]
 PROJECT_FILE = "name: shop\nprofile: shop\nversion: '1.0'\nconfig-version: 2\n"
 PROFILES_FILE = """\
@@ -63,6 +65,13 @@ class Project:
         project.write("profiles.yml", PROFILES_FILE)
         return project
 
+    @classmethod
+    def example(cls, root):
+        """A copy of examples/shop, without whatever a run has left there."""
+        leftovers = shutil.ignore_patterns("target", "logs", "*.duckdb*")
+        source = CHECKOUT / "examples/shop"
+        return cls(shutil.copytree(source, root, ignore=leftovers, dirs_exist_ok=True))
+
     def write(self, path, content):
         """Write text with its common indentation removed, or bytes exactly as given."""
         file = self.root / path
@@ -74,6 +83,11 @@ class Project:
 
     def append(self, path, text):
         self.write(path, (self.read(path) + textwrap.dedent(text).removeprefix("\n")).encode())
+
+    def replace(self, path, old, new):
+        text = self.read(path)
+        assert old in text, f"{path} does not hold {old!r}"
+        self.write(path, text.replace(old, new).encode())
 
     def read(self, path):
         return (self.root / path).read_text(encoding="utf-8")
