@@ -28,10 +28,14 @@ def write_json(workspace: Workspace, path: str, document: Any) -> None:
     """`path` is relative to the target folder."""
     invocation = workspace.invocation
     if invocation.flags.write_json:
-        data = msgspec.json.encode(document, enc_hook=plain)
-        if invocation.holds_secret(data):
-            data = msgspec.json.encode(_scrubbed(msgspec.json.decode(data), invocation))
-        write_atomically(os.path.join(workspace.target_folder, path), data)
+        write_atomically(os.path.join(workspace.target_folder, path), encode(invocation, document))
+
+
+def encode(invocation: Invocation, document: Any) -> bytes:
+    data = msgspec.json.encode(document, enc_hook=plain)
+    if invocation.holds_secret(data):
+        return msgspec.json.encode(_scrubbed(msgspec.json.decode(data), invocation))
+    return data
 
 
 def _scrubbed(value: Any, invocation: Invocation) -> Any:

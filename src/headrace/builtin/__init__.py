@@ -10,6 +10,7 @@ _MODULES = (
     "contracts",
     "cross_database",
     "data_tests",
+    "functions",
     "incremental_sql",
     "naming",
     "relations",

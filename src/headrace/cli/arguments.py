@@ -1,6 +1,7 @@
 """From a command line and DBT_* variables to a command and the options that the user gave."""
 
 import argparse
+import os
 import shlex
 from collections.abc import Mapping
 from typing import Any, NoReturn
@@ -10,6 +11,7 @@ from headrace.cli.options import GLOBAL, Command, Option
 from headrace.cli.tables import COMMANDS
 from headrace.core import yaml
 from headrace.core.errors import Failure, UsageError, suggestion
+from headrace.core.files import read_text
 
 _TRUE, _FALSE = ("1", "true", "t", "yes", "y", "on"), ("0", "false", "f", "no", "n", "off")
 _SWITCHES = ("switch", "ignored switch")
@@ -25,6 +27,20 @@ class _Parser(argparse.ArgumentParser):
 
     def print_help(self, file: Any = None) -> NoReturn:
         raise Done(self.format_help())
+
+
+def with_dotenv(env: Mapping[str, str], folder: str) -> Mapping[str, str]:
+    """Add the variables of the nearest .env file. Those that are already set win."""
+    while not os.path.isfile(path := os.path.join(folder, ".env")):
+        if os.path.dirname(folder) == folder:
+            return env
+        folder = os.path.dirname(folder)
+    from io import StringIO
+
+    from dotenv import dotenv_values
+
+    found = dotenv_values(stream=StringIO(read_text(path, path)))
+    return {name: value for name, value in found.items() if value is not None} | dict(env)
 
 
 def parse(arguments: list[str], env: Mapping[str, str]) -> tuple[Command, dict[str, Any]]:

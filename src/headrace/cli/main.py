@@ -1,4 +1,4 @@
-"""The `headrace` command. Exit codes are dbt's: 1 if a node failed, 2 if the command could not run."""
+"""The `headrace` command. As in dbt, it exits 1 if a node failed and 2 if it could not run."""
 
 import gc
 import os
@@ -11,7 +11,7 @@ from typing import NoReturn
 
 
 def main(arguments: list[str], env: Mapping[str, str], cwd: str) -> int:
-    from headrace.cli.arguments import Done, parse
+    from headrace.cli.arguments import Done, parse, with_dotenv
     from headrace.cli.console import Console
     from headrace.core.errors import Diagnostic, Failure
     from headrace.core.invocation import Invocation
@@ -19,6 +19,7 @@ def main(arguments: list[str], env: Mapping[str, str], cwd: str) -> int:
     console = Console()
     invocation = console.invocation = Invocation({}, env, cwd, console)
     try:
+        env = with_dotenv(env, cwd)
         command, options = parse(arguments, env)
         invocation = console.invocation = Invocation(options, env, cwd, console)
         outcome = import_module(f"headrace.commands.{command.module}").run(invocation)

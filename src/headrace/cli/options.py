@@ -76,8 +76,11 @@ GLOBAL = (
             *("version-check", "send-anonymous-usage-stats", "static-parser", "populate-cache"),
             *("use-experimental-parser", "cache-selected-only", "log-cache-events", "introspect"),
             *("use-colors-file", "show-all-deprecations", "partial-parse-file-diff"),
-            *("single-threaded", "show-resource-report", "use-fast-test-edges"),
+            *("use-v2-parser", "single-threaded", "show-resource-report", "use-fast-test-edges"),
         )
     ),
-    *(Option(f"--{name}", "ignored text") for name in ("printer-width", "log-file-max-bytes")),
+    *(
+        Option(f"--{name}", "ignored text")
+        for name in ("printer-width", "log-file-max-bytes", "maximum-seed-size-mib")
+    ),
 )

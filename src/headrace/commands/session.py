@@ -61,6 +61,9 @@ class Session:
         )
         return wanted.intersection(allowed) - unwanted
 
+    def matching(self, words: list[str]) -> set[str]:
+        return self._selector.matching(words)
+
     def select(self, kinds: Collection[str]) -> dict[str, Member]:
         members = self.manifest.members
         keys = sorted(self._selector.select())

@@ -133,6 +133,20 @@ class RunScope(NodeScope):
         return saved and self.runtime.workspace.relation(saved)
 
     @exposed
+    def function(self, *args: str) -> Relation:
+        found = self.runtime.manifest.find_function(args, self.package)
+        if found is None:
+            raise CompileError(f"function('{args[-1]}') was not found, or is disabled.")
+        return self.runtime.workspace.own_relation(found)
+
+    @exposed
+    def metric(self, *args: str) -> Any:
+        for metric in self.runtime.manifest.metrics.values():
+            if metric.name == args[-1]:
+                return metric
+        raise CompileError(f"metric('{args[-1]}') was not found, or is disabled.")
+
+    @exposed
     def load_agate_table(self) -> Any:
         import agate
 

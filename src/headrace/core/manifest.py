@@ -1,12 +1,13 @@
 """A linked project, and the name look-ups behind ref() and source()."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TypeVar
 
 from headrace.core.graph import Graph
-from headrace.core.nodes import Member, Model, Node, Ref, Resource
+from headrace.core.nodes import Function, Member, Model, Node, Ref, Resource
 from headrace.core.resources import Doc, Exposure, Group, Macro, Source, UnitTest
+from headrace.core.semantics import Metric, SavedQuery, SemanticModel
 
 REFERABLE = frozenset({"model", "seed", "snapshot"})
 M = TypeVar("M", bound=Member)
@@ -21,6 +22,10 @@ class Manifest:
         self.sources: dict[str, Source] = {}
         self.exposures: dict[str, Exposure] = {}
         self.unit_tests: dict[str, UnitTest] = {}
+        self.functions: dict[str, Function] = {}
+        self.metrics: dict[str, Metric] = {}
+        self.semantic_models: dict[str, SemanticModel] = {}
+        self.saved_queries: dict[str, SavedQuery] = {}
         self.groups: dict[str, Group] = {}
         self.docs: dict[str, Doc] = {}
         self.macros: dict[str, Macro] = {}
@@ -41,10 +46,10 @@ class Manifest:
             "exposures": self.exposures,
             "groups": self.groups,
             "unit_tests": self.unit_tests,
-            "metrics": {},
-            "semantic_models": {},
-            "saved_queries": {},
-            "functions": {},
+            "metrics": self.metrics,
+            "semantic_models": self.semantic_models,
+            "saved_queries": self.saved_queries,
+            "functions": self.functions,
         }
 
     @cached_property
@@ -52,7 +57,15 @@ class Manifest:
         """Every vertex of the graph. Valid once linking is done."""
         # A test of something that is missing or disabled stays in `nodes`, switched off.
         nodes = {key: node for key, node in self.nodes.items() if node.config["enabled"]}
-        return {**nodes, **self.sources, **self.exposures, **self.unit_tests}
+        semantic = {**self.metrics, **self.semantic_models, **self.saved_queries}
+        return {
+            **nodes,
+            **self.sources,
+            **self.exposures,
+            **self.unit_tests,
+            **self.functions,
+            **semantic,
+        }
 
     @cached_property
     def graph(self) -> Graph:
@@ -78,6 +91,13 @@ class Manifest:
 
     def find_source(self, source: str, table: str, package: str) -> Source | None:
         return self.closest(self.by_source.get((source, table), []), package)
+
+    def find_function(self, call: Sequence[str], package: str) -> Function | None:
+        """`call` is the name, or the package and the name."""
+        found = [
+            f for f in self.functions.values() if [f.package_name, f.name][-len(call) :] == [*call]
+        ]
+        return self.closest(found, package)
 
     def closest(self, candidates: list[M], package: str) -> M | None:
         """Choose as dbt does: the root project's, the asking package's, then any other."""

@@ -189,6 +189,12 @@ class Operation(Code, kw_only=True):
     index: int | None = None
 
 
+class Function(Code, kw_only=True):
+    resource_type: str = "function"
+    arguments: list[Config] = []
+    returns: Config = {}
+
+
 class TestMetadata(Struct):
     name: str
     kwargs: Config

@@ -11,7 +11,7 @@ from jinja2.utils import missing
 
 from headrace.core.errors import CompileError, Failure
 from headrace.core.limits import MACRO_DEPTH
-from headrace.jinja.environment import Lenient, Sandbox
+from headrace.jinja.environment import Lenient, Marked, Sandbox
 from headrace.jinja.scan import line_at
 from headrace.jinja.scope import ABSENT, Origin, Return, Scope
 from headrace.jinja.shapes import Piece, macro_piece, pieces
@@ -78,7 +78,7 @@ class Engine:
             except Exception as error:
                 raise _located(error, segment, _normal(source), origin, scope) from None
         if native and len(parts) == 1 and not isinstance(parts[0], Undefined):
-            return parts[0]
+            return parts[0].convert() if isinstance(parts[0], Marked) else parts[0]
         return "".join(map(str, parts) if native else parts)
 
     def bind(self, source: str, name: str, origin: Origin, scope: Scope) -> Callable[..., Any]:

@@ -69,6 +69,15 @@ def _boolean(value: Any) -> Any:
     return {"true": True, "false": False}.get(str(value).strip().lower(), value)
 
 
+class Marked(str):
+    """Text that is to become a typed value if it ends up as a YAML value by itself.
+
+    As in dbt, it is still text inside a larger expression, where even "False" is true.
+    """
+
+    convert: Callable[[], Any]
+
+
 def _converter(noun: str, wanted: Any, convert: Callable[[Any], Any]) -> Callable[..., Any]:
     """The as_* filters act in YAML, where values have types, and do nothing in SQL."""
 
@@ -76,9 +85,15 @@ def _converter(noun: str, wanted: Any, convert: Callable[[Any], Any]) -> Callabl
     def apply(frame: Any, value: Any) -> Any:
         if not frame.native:
             return value
-        converted = convert(value)
-        if not isinstance(converted, wanted):
-            raise CompileError(f"Could not convert '{value}' to a {noun}.")
-        return converted
+
+        def checked() -> Any:
+            converted = convert(value)
+            if not isinstance(converted, wanted):
+                raise CompileError(f"Could not convert '{value}' to a {noun}.")
+            return converted
+
+        marked = Marked(value)
+        marked.convert = checked
+        return marked
 
     return apply

@@ -4,12 +4,14 @@ from hashlib import sha256
 from typing import Any
 
 from headrace.core.errors import Failure, ProjectError
-from headrace.core.nodes import Checksum, Code, Config, Model, Node, Operation, Seed
+from headrace.core.nodes import Checksum, Code, Config, Function, Model, Node, Operation, Seed
 from headrace.jinja.scan import blocks, has_jinja
 from headrace.parse.facts import Patch
 from headrace.parse.finish import configure
 from headrace.parse.reader import Reader
 from headrace.parse.scope import ParseScope
+
+_LANGUAGES = {".py": "python", ".js": "javascript"}
 
 
 def _fields(reader: Reader, kind: str, name: str, text: str) -> dict[str, Any]:
@@ -33,7 +35,7 @@ def _render(reader: Reader, node: Code, patch: Patch | None, line: int) -> None:
     scope = ParseScope(reader, node)
     node.config = inherited = reader.inputs.configs.resolve(node.resource_type, node.fqn)[0]
     own = patch.config if patch else {}
-    if node.language == "python":
+    if node.language == "python" and isinstance(node, Model):
         from headrace.parse.python import read_python_model
 
         read_python_model(node.raw_code, scope)
@@ -77,10 +79,17 @@ def _render_hooks(node: Node, scope: ParseScope) -> None:
 def parse_model(reader: Reader) -> None:
     text, stem = reader.text(), reader.file.stem
     node = Model(**_fields(reader, "model", stem, text))
-    if reader.file.path.lower().endswith(".py"):
-        node.language = "python"
+    node.language = _LANGUAGES.get(reader.file.path[-3:].lower(), "sql")
     _render(reader, node, reader.patch("model", stem), _first_line(text))
     reader.facts.models.append(node)
+
+
+def parse_function(reader: Reader) -> None:
+    text, stem = reader.text(), reader.file.stem
+    node = Function(**_fields(reader, "function", stem, text))
+    node.language = _LANGUAGES.get(reader.file.path[-3:].lower(), "sql")
+    _render(reader, node, reader.patch("function", stem), _first_line(text))
+    reader.facts.functions.append(node)
 
 
 def parse_analysis(reader: Reader) -> None:

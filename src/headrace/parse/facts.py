@@ -9,6 +9,7 @@ from headrace.core.nodes import (
     Code,
     ColumnInfo,
     Config,
+    Function,
     GenericTest,
     Model,
     ModelConstraint,
@@ -17,6 +18,7 @@ from headrace.core.nodes import (
     Version,
 )
 from headrace.core.resources import Doc, Exposure, Group, Macro, Source, UnitTest
+from headrace.core.semantics import Metric, SavedQuery, SemanticModel
 
 
 class Patch(Struct, omit_defaults=True):
@@ -39,6 +41,7 @@ class Patch(Struct, omit_defaults=True):
     deprecation_date: str | None = None
     time_spine: Config | None = None
     arguments: list[Config] = []
+    returns: Config = {}
 
 
 class Facts(Struct, omit_defaults=True):
@@ -51,6 +54,10 @@ class Facts(Struct, omit_defaults=True):
     sources: list[Source] = []
     exposures: list[Exposure] = []
     unit_tests: list[UnitTest] = []
+    functions: list[Function] = []
+    metrics: list[Metric] = []
+    semantic_models: list[SemanticModel] = []
+    saved_queries: list[SavedQuery] = []
     groups: list[Group] = []
     docs: list[Doc] = []
     macros: list[Macro] = []

@@ -10,7 +10,9 @@ from headrace.core.nodes import Member, Model, Node, Resource
 from headrace.parse.checks import check
 from headrace.parse.dbt_checksums import contract_checksum
 from headrace.parse.facts import Facts, Patch
+from headrace.parse.notices import give_notices
 from headrace.parse.references import resolve_references
+from headrace.parse.semantic_links import link_semantics
 from headrace.parse.unit_test_links import link_unit_tests
 from headrace.project.discovery import File
 
@@ -36,12 +38,29 @@ def link(runtime: Runtime, parsed: list[tuple[File, Facts]], patches: Mapping[st
             _add(manifest, manifest.exposures, exposure)
         for group in facts.groups:
             _add(manifest, manifest.groups, group)
+        for function in facts.functions:
+            if patch := patches.get(f"function:{file.package}:{function.name}"):
+                _apply(function, patch)
+                function.arguments, function.returns = patch.arguments, patch.returns
+            if _add(manifest, manifest.functions, function) and not function.returns.get(
+                "data_type"
+            ):
+                message = f"The function '{function.name}' needs `returns` in a property file."
+                raise ProjectError(message, file=file.shown)
+        for metric in facts.metrics:
+            _add(manifest, manifest.metrics, metric)
+        for model in facts.semantic_models:
+            _add(manifest, manifest.semantic_models, model)
+        for query in facts.saved_queries:
+            _add(manifest, manifest.saved_queries, query)
         if facts.macros:
             _link_macros(runtime, facts, patches)
     _hand_on_descriptions(manifest)
     resolve_references(runtime)
+    link_semantics(manifest)
     link_unit_tests(manifest, parsed)
     check(runtime)
+    give_notices(runtime)
 
 
 def _add(manifest: Manifest, section: dict[str, Any], resource: Resource) -> bool:

@@ -33,6 +33,7 @@ _PARSERS = {
     "snapshots": "code",
     "seed": "code",
     "hooks": "code",
+    "function": "code",
 }
 _UNRENDERED = ("macros", "docs", "fixture")
 
@@ -101,8 +102,6 @@ class Loader:
 
     def _parse(self, file: File, data: bytes, content: str) -> Entry:
         if file.kind not in self._parsers:
-            if file.kind not in _PARSERS:
-                raise ProjectError(f"A {file.kind} file is not supported.", file=file.shown)
             module = import_module(f"headrace.parse.{_PARSERS[file.kind]}")
             self._parsers[file.kind] = getattr(module, f"parse_{file.kind}")
         reader = Reader(self._inputs, file, data)

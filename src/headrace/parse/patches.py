@@ -23,6 +23,7 @@ from headrace.parse.entries import (
 from headrace.parse.facts import Patch
 from headrace.parse.generic_tests import Tested, parse_tests
 from headrace.parse.scope import YamlScope
+from headrace.parse.semantic_models import parse_inside_model
 
 _ALSO_AT_TOP = ("meta", "docs", "group", "contract", "access")
 _KEYS = (
@@ -31,6 +32,14 @@ _KEYS = (
     | {
         *_ALSO_AT_TOP,
         *("columns", "constraints", "versions", "latest_version", "deprecation_date"),
+        *(
+            "semantic_model",
+            "metrics",
+            "agg_time_dimension",
+            "primary_entity",
+            "arguments",
+            "returns",
+        ),
         *("time_spine", "relation", "quote_columns", "freshness"),
     }
 )
@@ -52,6 +61,8 @@ def _config(scope: YamlScope, entry: Config) -> Config:
 def parse_node(kind: str, scope: YamlScope, entry: Config) -> None:
     check_keys(scope, entry, _KEYS)
     name = name_of(scope, entry, kind)
+    if entry.get("semantic_model") and kind == "model":
+        parse_inside_model(scope, entry, name)
     if kind == "model" and entry.get("versions"):
         _parse_versions(scope, entry, name)
         return
@@ -72,7 +83,6 @@ def _add(
     reader = scope.reader
     patch = Patch(kind, name, [name], f"{reader.package}://{reader.file.original_path}")
     patch.config, (patch.version, patch.latest_version) = config, versions
-    patch.digest = digest(repr((name, versions, config)))
     patch.description, patch.doc_blocks = scope.description(entry)
     described = [(column(scope, given), given) for given in columns]
     patch.columns = {info.name: info for info, _ in described}
@@ -81,9 +91,16 @@ def _add(
             patch.constraints = constraints(scope, entry, ModelConstraint)
         patch.deprecation_date = _moment(scope.deep(entry.get("deprecation_date")))
         patch.time_spine = mapping(scope, entry, "time_spine") or None
+    elif kind == "function":
+        patch.returns = {"description": None} | mapping(scope, entry, "returns")
+        blank = {"description": None, "default_value": None}
+        patch.arguments = [blank | each for each in scope.deep(entries(entry, "arguments"))]
+        if entry.get("overloads"):
+            patch.config = config | {"overloads": True}
     if kind in _SECTIONS:
         tested = Tested(f"{_SECTIONS[kind]}.{name}", name, None, patch.version)
         parse_tests(scope, tested, tests_of(entry), described, entry.get("quote_columns"), [])
+    patch.digest = digest(repr((name, versions, patch.config)))
     reader.facts.patches.append(patch)
     return patch
 

@@ -6,7 +6,7 @@ from functools import partial
 from headrace.core import yaml
 from headrace.core.errors import Failure, ProjectError
 from headrace.core.nodes import Config
-from headrace.parse import exposures, patches, sources, unit_tests
+from headrace.parse import exposures, metrics, patches, semantic_models, sources, unit_tests
 from headrace.parse.entries import check_keys, entries
 from headrace.parse.reader import Reader
 from headrace.parse.scope import YamlScope
@@ -17,13 +17,17 @@ _SECTIONS: dict[str, Callable[[YamlScope, Config], None]] = {
     "snapshots": partial(patches.parse_node, "snapshot"),
     "analyses": partial(patches.parse_node, "analysis"),
     "data_tests": partial(patches.parse_node, "test"),
+    "functions": partial(patches.parse_node, "function"),
+    "semantic_models": semantic_models.parse_semantic_model,
+    "metrics": metrics.parse_metric,
+    "saved_queries": metrics.parse_saved_query,
     "macros": patches.parse_macro,
     "sources": sources.parse_source,
     "exposures": exposures.parse_exposure,
     "groups": exposures.parse_group,
     "unit_tests": unit_tests.parse_unit_test,
 }
-_KEYS = frozenset({*_SECTIONS, "version", "anchors"})
+_KEYS = frozenset({*_SECTIONS, "version", "anchors", "checks"})
 
 
 def parse_properties(reader: Reader) -> None:

@@ -15,7 +15,11 @@ Dependent = Code | Exposure
 def resolve_references(runtime: Runtime) -> None:
     manifest = runtime.manifest
     find_ref = manifest.find_ref
-    for node in (*manifest.nodes.values(), *manifest.exposures.values()):
+    for node in (
+        *manifest.nodes.values(),
+        *manifest.exposures.values(),
+        *manifest.functions.values(),
+    ):
         if not isinstance(node, (Code, Exposure)):
             continue
         if type(node) is Model and node.contract.enforced:
@@ -35,6 +39,12 @@ def resolve_references(runtime: Runtime) -> None:
                 parents.append(found.unique_id)
                 if type(found) is Model and type(node) is not GenericTest:
                     _check_use(runtime, node, found)
+        for call in node.functions if isinstance(node, Code) else ():
+            found = manifest.find_function(call, package)
+            if found is None:
+                _missing(runtime, node, "function", call[-1], Ref(call[-1]))
+            elif found.unique_id not in parents:
+                parents.append(found.unique_id)
         if type(node) is GenericTest:
             _attach(manifest, node)
 

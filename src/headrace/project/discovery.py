@@ -1,6 +1,7 @@
 """Find a project's files, and say what each one is for."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ from headrace.core.files import read_text
 from headrace.project.project import Project
 
 _YAML = {".yml": "properties", ".yaml": "properties"}
+_TEMPLATE_SUFFIX = re.compile(r"(?:(?<=\.sql)|(?<=\.md))\.(?:j2|jinja2?)$")
 
 
 class File(NamedTuple):
@@ -22,7 +24,8 @@ class File(NamedTuple):
 
     @property
     def stem(self) -> str:
-        return self.path.rpartition("/")[2].rpartition(".")[0]
+        name = self.path.rpartition("/")[2]
+        return (_TEMPLATE_SUFFIX.sub("", name) if ".j" in name else name).rpartition(".")[0]
 
 
 def discover(project: Project) -> Iterator[File]:
@@ -35,21 +38,22 @@ def discover(project: Project) -> Iterator[File]:
         (settings.analysis_paths, {".sql": "analysis"}),
         (settings.test_paths, {".sql": "test", ".csv": "test"}),
         (settings.seed_paths, {".csv": "seed"}),
-        (settings.function_paths, {".sql": "function", ".py": "function"}),
+        (settings.function_paths, dict.fromkeys((".sql", ".py", ".js"), "function")),
     ]
     plan = [(folder, kinds | _YAML | docs) for folders, kinds in searches for folder in folders]
     plan += [(folder, {".md": "docs"}) for folder in settings.docs_paths or ()]
     ignored = _ignore_rules(project)
     seen: set[tuple[str, str]] = set()
-    name = project.name
+    name, templated = project.name, settings.flags.get("allow_jinja_file_extensions")
     for folder, kinds in plan:
         base = os.path.normpath(folder).replace(os.sep, "/")
         lead = "" if base == "." else base + "/"
         top = os.path.join(project.root, lead)
         for path in _walk(top):
-            kind = kinds.get(path[path.rfind(".") :].lower())
+            plain = _TEMPLATE_SUFFIX.sub("", path) if templated else path
+            kind = kinds.get(plain[plain.rfind(".") :].lower())
             if kind == "test":
-                kind = _kind_in_tests(path)
+                kind = _kind_in_tests(plain)
             original = lead + path
             if kind and (kind, original) not in seen and not (ignored and ignored(original)):
                 seen.add((kind, original))

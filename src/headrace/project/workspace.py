@@ -6,11 +6,13 @@ from typing import Any
 
 from headrace.core.errors import Diagnostic, Failure, ProjectError
 from headrace.core.invocation import Invocation
-from headrace.core.nodes import Node
+from headrace.core.nodes import Config, Node
 from headrace.jinja.scope import Scope, Templates
 from headrace.project.profile import Profile, load_profile
 from headrace.project.project import FILE, Project, find_root, read_mapping, render_project
 from headrace.warehouses.relation import EPHEMERAL_PREFIX, Policy, Relation
+
+_VARS_FILE = "vars.yml"
 
 
 class Workspace:
@@ -86,30 +88,38 @@ class _Unconnected(Scope):
         return None if "target" in source and "{" in source else super().native(source)
 
 
-def open_root(invocation: Invocation) -> tuple[Templates, dict[str, Any], list[Diagnostic]]:
+def open_root(invocation: Invocation) -> tuple[Templates, Config, Config, list[Diagnostic]]:
+    """The root dbt_project.yml unrendered, and the vars with which to render it."""
     invocation.root = find_root(invocation)
     warnings: list[Diagnostic] = []
+    early = invocation.flags.vars
     raw = read_mapping(os.path.join(invocation.root, FILE), FILE, warnings)
+    if os.path.isfile(path := os.path.join(invocation.root, _VARS_FILE)):
+        declared = read_mapping(path, _VARS_FILE, warnings).get("vars")
+        if declared and raw.get("vars"):
+            raise ProjectError(f"Vars are defined both here and in {FILE}.", file=_VARS_FILE)
+        if isinstance(declared, dict):
+            raw["vars"], early = declared, declared | early
     if isinstance(raw.get("flags"), dict):
         invocation.adopt_project_flags(raw["flags"])
-    return Templates(invocation), raw, warnings
+    return Templates(invocation), raw, early, warnings
 
 
 def load_root_alone(invocation: Invocation) -> tuple[Templates, Project]:
     """The root project's settings, without its profile or packages."""
-    templates, raw, _ = open_root(invocation)
+    templates, raw, early, _ = open_root(invocation)
     configs = ("models", "seeds", "snapshots", "sources", "tests", "data_tests", "unit_tests")
     raw = {key: value for key, value in raw.items() if key not in configs}
-    scope = _Unconnected(templates, invocation.flags.vars)
+    scope = _Unconnected(templates, early)
     return templates, render_project(invocation.root, "", raw, scope)
 
 
 def load_workspace(invocation: Invocation, packages: bool = True) -> Workspace:
-    templates, raw, warnings = open_root(invocation)
+    templates, raw, early, warnings = open_root(invocation)
     flags = invocation.flags
-    named = flags.profile or Scope(templates, flags.vars).deep(raw.get("profile"))
+    named = flags.profile or Scope(templates, early).deep(raw.get("profile"))
     profile = load_profile(templates, named)
-    scope = Scope(templates, flags.vars, profile.target)
+    scope = Scope(templates, early, profile.target)
     root = render_project(invocation.root, "", raw, scope)
     invocation.log_folder = os.path.join(root.root, flags.log_path or root.settings.log_path)
     for warning in warnings:

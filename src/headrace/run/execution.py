@@ -52,7 +52,11 @@ def _create_schemas(runtime: Runtime, members: Iterable[Member]) -> None:
         (node.database, node.schema): node
         for node in members
         if isinstance(node, Node)
-        and (node.relation_name or (stores and node.config.get("store_failures", False) is None))
+        and (
+            node.relation_name
+            or node.resource_type == "function"
+            or (stores and node.config.get("store_failures", False) is None)
+        )
     }
     connection = runtime.warehouse.connection
     existing = {(name.lower(), schema.lower()) for name, schema in connection.list_schemas()}

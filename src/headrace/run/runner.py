@@ -9,7 +9,7 @@ from headrace.compile.compiler import Compiler
 from headrace.compile.scope import RunScope
 from headrace.context.runtime import Runtime
 from headrace.core.errors import CompileError, Diagnostic, Failure
-from headrace.core.nodes import Code, GenericTest, Member, Node
+from headrace.core.nodes import Code, GenericTest, Member, Model, Node
 from headrace.core.resources import UnitTest
 from headrace.core.results import Result, Timing
 from headrace.core.values import plural
@@ -97,6 +97,15 @@ def build(runner: Runner, member: Member) -> Result:
     if member.resource_type == "test":
         return _test(runner, member)
     check_before_building(runner.runtime, member)
+    result = _build_relation(runner, member)
+    if isinstance(member, Model) and member.is_latest_version and result.status == "success":
+        from headrace.run.version_pointer import point_at
+
+        point_at(runner, member)
+    return result
+
+
+def _build_relation(runner: Runner, member: Node) -> Result:
     if (
         member.materialized == "incremental"
         and member.config["incremental_strategy"] == "microbatch"

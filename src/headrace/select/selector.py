@@ -32,6 +32,10 @@ class Selector:
         chosen = self._evaluate(from_words(words, mode))[0] if words else set(self._members)
         return chosen - self._evaluate(from_words(flags.exclude, mode, expected=False))[0]
 
+    def matching(self, words: list[str]) -> set[str]:
+        """Exactly what some selectors name, with no tests brought along."""
+        return self._evaluate(from_words(words, "empty", expected=False))[0]
+
     def refuse_unknown_names(self) -> None:
         """For a selection that came out empty: a misspelt name must not pass for an idle run."""
         for unknown in self._unknown:

@@ -37,9 +37,21 @@ def generate_series(upper_bound: Any) -> str:
     return f"select generated_number from generate_series(1, {upper_bound}) as s(generated_number)"
 
 
+def get_create_function_sql(
+    relation: Any, kind: str, arguments: Any, returns: str, body: str
+) -> str:
+    parameters = ", ".join(
+        each["name"] + ("" if each["default_value"] is None else f" := {each['default_value']}")
+        for each in arguments
+    )
+    result = f"table (\n{body}\n)" if kind == "table" else f"cast((\n{body}\n) as {returns})"
+    return f"create or replace macro {relation}({parameters}) as {result}"
+
+
 MACROS: dict[str, Callable[..., str]] = {
     "dateadd": dateadd,
     "datediff": datediff,
+    "get_create_function_sql": get_create_function_sql,
     "listagg": listagg,
     "split_part": split_part,
     "generate_series": generate_series,
