@@ -13,16 +13,18 @@ _TESTED = re.compile(r"\{\{ get_where_subquery\((ref|source)\('([^']*)'(?:, '([^
 
 def render_test(scope: NodeScope, node: GenericTest) -> str:
     metadata = node.test_metadata
-    arguments = {
-        key: value if key == "column_name" else _render(scope, value)
-        for key, value in metadata.kwargs.items()
-    }
     name, macros = f"test_{metadata.name}", scope.macros
     table = (
         macros.of_package(metadata.namespace)
         if metadata.namespace
         else macros.visible(scope.package)
     )
+    if name in table:
+        scope.used[table[name].unique_id] = None
+    arguments = {
+        key: value if key == "column_name" else _render(scope, value)
+        for key, value in metadata.kwargs.items()
+    }
     if name in table:
         try:
             return str(scope.bind(table[name])(**arguments))

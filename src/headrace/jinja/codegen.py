@@ -8,12 +8,14 @@ from jinja2 import Environment, nodes
 from jinja2.compiler import CodeGenerator, Frame
 from jinja2.nodes import EvalContext
 
+from headrace.jinja.shape_parser import parse_shape
+
 FILENAME = "<template>"
 
 
 def compile_shape(environment: Environment, shape: str) -> CodeType:
     generator = _Generator(environment, None, None, optimized=False)
-    generator.visit(environment.parse(shape))
+    generator.visit(parse_shape(environment, shape))
     return compile(generator.stream.getvalue(), FILENAME, "exec")  # type: ignore[attr-defined]
 
 
@@ -42,6 +44,9 @@ class _Generator(CodeGenerator):
         else:
             super().visit_Const(node, frame)
 
+    def visit_TemplateData(self, node: nodes.TemplateData, frame: Frame) -> None:
+        self.write(f"lits[{node.data}]")
+
     def visit_Call(self, node: nodes.Call, frame: Frame, forward_caller: bool = False) -> None:
         self.visit(node.node, frame)
         self.write("(")
@@ -64,9 +69,11 @@ class _Generator(CodeGenerator):
         # At the top level values stay as they are, for callers that want a native result.
         for child in node.nodes:
             self.newline(child)
-            self.write("yield (" if frame.buffer is None else f"{frame.buffer}.append(str(")
+            self.write("yield (" if frame.buffer is None else f"{frame.buffer}.append(")
+            as_text = frame.buffer is not None and not isinstance(child, nodes.TemplateData)
+            self.write("str(" * as_text)
             self.visit(child, frame)
-            self.write(")" if frame.buffer is None else "))")
+            self.write("))" if as_text else ")")
 
     def _unsupported(self, node: Any, frame: Frame) -> None:
         self.fail("Templates cannot include, import or extend other files.", node.lineno)

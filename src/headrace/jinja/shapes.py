@@ -1,4 +1,4 @@
-"""Turn a template into shapes: Jinja source with every literal lifted out.
+"""Turn a template into shapes: its tags, with every literal lifted out.
 
 `{{ ref('a') }}` and `{{ ref("b") }}` have the same shape, and so do two loops that differ only in
 their SQL. Compiling is what makes Jinja slow, so each shape is compiled once. A shape has one tag
@@ -22,6 +22,8 @@ _OPENERS = frozenset({"if", "for", "macro", "call", "filter", "with", "autoescap
 _DEFINITION = re.compile(r"(macro|test|materialization)\s+\w+\s*(.*?):?$", re.S)
 _ANNOTATION = re.compile(r"([(,]\s*\w+)\s*:\s*\w+(?:\[[\w\s,\[\]]*\])?(?=\s*[,=)])")
 
+# The first character of each line of a shape.
+TEXT_LINE, PRINT, STATEMENT_LINE = "t=%"
 # A shape, its literals, and the offset in the source of each of its lines.
 Piece = tuple[str, list[Any], list[int]]
 
@@ -65,7 +67,7 @@ def piece(tokens: list[Token]) -> Piece:
     literals: list[Any] = []
     for kind, content, _, _ in tokens:
         if kind == TEXT:
-            lines.append(f"{{{{'{len(literals)}'\n}}}}")
+            lines.append(f"{TEXT_LINE}{len(literals)}")
             literals.append(content)
             continue
         parts = _LITERAL.split(content)
@@ -73,8 +75,8 @@ def piece(tokens: list[Token]) -> Piece:
             literal, parts[index] = parts[index], f"'{len(literals)}'"
             literals.append(_value(literal))
         code = " ".join("".join(parts).split())
-        lines.append(f"{{{{ {code}\n}}}}" if kind == EXPRESSION else f"{{% {code}\n%}}")
-    return "".join(lines), literals, [token[2] for token in tokens]
+        lines.append((PRINT if kind == EXPRESSION else STATEMENT_LINE) + code)
+    return "\n".join(lines), literals, [token[2] for token in tokens]
 
 
 def _value(literal: str) -> Any:

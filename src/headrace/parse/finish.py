@@ -71,5 +71,8 @@ def _generate(reader: Reader, macro: str, custom: Any, node: Node) -> str | None
     scope = reader.naming_scopes.get(package)
     if scope is None:
         scope = reader.naming_scopes[package] = ParseScope(reader, None, package)
-    name = scope.bind(definition)(custom, node)
+    if macros.is_overridden(macro, reader.package):
+        name = scope.bind(definition)(custom, node)
+    else:
+        name = macros.built_ins[f"default__{macro}"].function(scope, custom, node)
     return None if name is None else str(name).strip()

@@ -33,10 +33,13 @@ def parse_source(scope: YamlScope, entry: Config) -> None:
     check_keys(scope, entry, _SOURCE_KEYS)
     name = name_of(scope, entry, "source")
     if "overrides" in entry:
+        if reader.package != reader.workspace.root.name:
+            raise ProjectError("Only the root project can override a source.", near=["overrides"])
         rendered = scope.deep(entry, lambda key: key == "description" or key in TEST_KEYS)
         reader.facts.source_overrides[f"{rendered['overrides']}:{name}"] = rendered
         return
-    reader.reads.add(f"override:{reader.package}:{name}")
+    if reader.package != reader.workspace.root.name:
+        reader.reads.add(f"override:{reader.package}:{name}")
     override = reader.inputs.source_overrides.get(f"{reader.package}:{name}", {})
     changed = {table.get("name"): table for table in entries(override, "tables")}
     tables, entry = entries(entry, "tables"), entry | override
