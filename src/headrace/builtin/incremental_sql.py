@@ -50,7 +50,7 @@ def get_delete_insert_merge_sql(
     picks = ", ".join(f"({key}) as dbt_key_{number}" for number, key in keys)
     matches = [f"({key}) is not distinct from dbt_key_{number}" for number, key in keys]
     return (
-        f"delete from {target}{alias}\nusing (select distinct {picks} from {source}) as batch\n"
+        f"delete from {target}{alias}\nusing (select {picks} from {source}) as batch\n"
         f"where {' and '.join(matches + predicates)};\n{insert}"
     )
 
@@ -116,7 +116,8 @@ def refuse_ambiguous_merge(scope: NodeScope, arguments: dict[str, Any]) -> None:
         return
     listed, staged = ", ".join(keys), arguments["temp_relation"]
     repeats = "select {0} from {1} group by {0} having count(*) > 1"
-    if not scope.connection.query(repeats.format(listed, staged) + " limit 1"):
+    repeated = scope.connection.query(repeats.format(listed, staged) + " limit 1")
+    if not repeated:
         return
     matching = (
         f"(select distinct * from {staged} as {SOURCE} where exists (select 1 from "
@@ -130,6 +131,11 @@ def refuse_ambiguous_merge(scope: NodeScope, arguments: dict[str, Any]) -> None:
             near=["unique_key"],
             hint="Keep one row for each key, or use delete+insert to replace groups of rows.",
         )
+    scope.warn(
+        f"The new rows repeat the key ({listed}) = ({', '.join(map(str, repeated[0]))}).",
+        "RepeatedUniqueKey",
+        "unique_key",
+    )
 
 
 def _parts(arguments: dict[str, Any]) -> list[Any]:
@@ -165,15 +171,19 @@ def get_incremental_microbatch_sql(scope: NodeScope, arg_dict: dict[str, Any]) -
     target, source, _, columns, predicates = _parts(arg_dict)
     batch, column = scope.lookup("model")["batch"], scope.settings["event_time"]
     within = f"{column} >= '{batch['event_time_start']}' and {column} < '{batch['event_time_end']}'"
-    stray = f"select {column} from {source} where not coalesce({within}, false) limit 1"
-    if found := scope.connection.query(stray):
-        raise Refusal(
-            f"Batch {batch['id']} gave a row whose {column} is {found[0][0]}, outside the batch. "
-            "Every run would add that row again.",
-            hint="Set event_time on the inputs, or filter the rows by model.batch.",
-        )
+    members = scope.runtime.manifest.members
+    # With no input cut to the batch, each batch sees all the rows, and keeps its own share.
+    if any(members[parent].config.get("event_time") for parent in scope.node.parents):
+        stray = f"select {column} from {source} where not coalesce({within}, false) limit 1"
+        for (found,) in scope.connection.query(stray):
+            scope.warn(
+                f"Batch {batch['id']} gave rows outside its period, such as one whose {column} "
+                f"is {'NULL' if found is None else found}. It does not store them.",
+                "RowsOutsideBatch",
+                "event_time",
+            )
     conditions = " and ".join([within, *(f"({p})" for p in as_list(predicates))])
-    insert = get_insert_into_sql(scope, target, source, columns)
+    insert = f"{get_insert_into_sql(scope, target, source, columns)} where {within}"
     if scope.invocation.flags.empty:
         return insert  # A dry run has no rows to put in the place of those it would delete.
     return f"delete from {target} as {DEST} where {conditions};\n{insert}"

@@ -1,5 +1,7 @@
 """Run a model's SQL over fixtures, and compare its rows with those expected."""
 
+import math
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -19,6 +21,7 @@ from headrace.warehouses.column import Column
 from headrace.warehouses.relation import Relation, literal
 
 _SHOWN_ROWS = 20
+_FRACTION = re.compile(r"\s*-?\d*\.\d*[1-9]0*\s*$")
 
 
 class _Finder(RunScope):
@@ -134,12 +137,11 @@ def _rows_sql(rows: list[dict[str, Any]], columns: list[Column], label: str) -> 
     selects = []
     for row in rows or [{}]:
         values = {str(name).lower(): value for name, value in row.items()}
-        cells = [
-            f"cast({_value(values.get(c.name.lower()))} as {c.dtype}) as {c.quoted}"
-            for c in columns
-        ]
-        selects.append(f"select {', '.join(cells)}")
-    return "\nunion all\n".join(selects) + ("" if rows else " where false")
+        cells = [f"cast({_value(values.get(c.name.lower()))} as {c.dtype})" for c in columns]
+        selects.append(f"({', '.join(cells)})")
+    names, listed = ", ".join(column.quoted for column in columns), ",\n".join(selects)
+    only = "" if rows else " where false"
+    return f"select * from (values\n{listed}\n) as fixture({names}){only}"
 
 
 def _value(value: Any) -> str:
@@ -147,7 +149,22 @@ def _value(value: Any) -> str:
         return f"[{', '.join(map(_value, value))}]"
     if isinstance(value, dict):
         return "{" + ", ".join(f"{literal(k)}: {_value(v)}" for k, v in value.items()) + "}"
-    return "null" if value is None else literal(value) if isinstance(value, str) else str(value)
+    if value is None:
+        return "null"
+    is_bare = isinstance(value, int) or (isinstance(value, float) and math.isfinite(value))
+    return str(value) if is_bare else literal(str(value))
+
+
+def _refuse_rounding(rows: list[dict[str, Any]], columns: list[Column]) -> None:
+    """An expected 2.6 must not pass because the model's integer column turns it into 3."""
+    whole = {column.name.lower(): column for column in columns if column.is_integer()}
+    for row in rows:
+        for name, value in row.items():
+            if (column := whole.get(str(name).lower())) and _FRACTION.match(str(value)):
+                raise CompileError(
+                    f"The test expects {value} in '{name}', but the model gives {column.dtype}.",
+                    near=[value],
+                )
 
 
 def _compare(scope: RunScope, actual: str, expect: Fixture) -> str | None:
@@ -158,6 +175,7 @@ def _compare(scope: RunScope, actual: str, expect: Fixture) -> str | None:
         columns = _named([{c.name: None for c in describe(expected)}], columns, "The model")
     else:
         columns = _named(expect.rows or [], columns, "The model") or columns
+        _refuse_rounding(expect.rows or [], columns)
         expected = _rows_sql(expect.rows or [], columns, "The model")
     names = ", ".join(column.quoted for column in columns)
     rows = scope.connection.query(

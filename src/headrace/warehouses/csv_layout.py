@@ -2,13 +2,15 @@
 
 import csv
 import io
+import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from headrace.core.errors import ProjectError
-from headrace.core.files import decode
+from headrace.core.errors import Diagnostic, ProjectError
+from headrace.core.files import decode, read_bytes
+from headrace.core.values import plural
 from headrace.warehouses.connection import CsvFile
 
 _SEPARATORS = ",;\t|"
@@ -22,6 +24,7 @@ class Layout(NamedTuple):
     skipped: int
     # Cells in a row. More than there are names when rows end in spare separators.
     width: int
+    quote: str = '"'
 
 
 def inspect(file: CsvFile) -> Layout:
@@ -50,32 +53,56 @@ def inspect(file: CsvFile) -> Layout:
     if problem:
         hint = "Make the first row the header: remove any title, and give each column one name."
         raise ProjectError(problem, file=file.shown, line=skipped + 1, hint=hint)
-    return Layout(names, delimiter, skipped, len(header))
+    single = "'" in text and '"' not in text and _quotes_singly(file, delimiter)
+    return Layout(names, delimiter, skipped, len(header), "'" if single else '"')
 
 
-def rewrite(file: CsvFile, layout: Layout, destination: str) -> Layout:
+def _quotes_singly(file: CsvFile, delimiter: str) -> bool:
+    """As for dbt: the file has no double quote, and its single quotes all wrap whole cells."""
+    text, edge = "".join(_lines(file)), f"[^{re.escape(delimiter)}\r\n]"
+    wrapped = re.compile(f"(?<!{edge})'(?:[^'\r\n]|'')*+'(?!{edge})")
+    return '"' not in text and "'" not in wrapped.sub("", text)
+
+
+def escapes_quotes(file: CsvFile) -> bool:
+    """Whether quotes inside a cell may be written with a backslash."""
+    return b'\\"' in read_bytes(file.path, file.shown, limited=False)
+
+
+def rewrite(
+    file: CsvFile, layout: Layout, destination: str, warn: Callable[[Diagnostic], None]
+) -> Layout:
     """Write the rows again in a regular form, or say which line cannot be read."""
     width = len(layout.names)
-    reader = csv.reader(_lines(file)[layout.skipped :], delimiter=layout.delimiter, strict=True)
+    lines = _lines(file)[layout.skipped :]
+    while not lines[-1].strip():
+        lines.pop()
+    reader = csv.reader(lines, delimiter=layout.delimiter, quotechar=layout.quote, strict=True)
+    short, line = [], layout.skipped + 1
     with open(destination, "w", encoding="utf-8", newline="") as output:
         writer = csv.writer(output, lineterminator="\n", quoting=csv.QUOTE_ALL)
         try:
             for row in reader:
-                if any(row[width:]):
+                if "".join(row[width:]).strip():
                     raise csv.Error(f"it has {len(row)} cells, and the header has {width}")
-                if len(row) > 1 or "".join(row).strip():
+                # With one column, a blank line is how programs write a NULL.
+                if width == 1 or len(row) > 1 or "".join(row).strip():
+                    short += [line] * (len(row) < width)
                     writer.writerow(row[:width] + [""] * (width - len(row)))
+                line = reader.line_num + layout.skipped + 1
         except csv.Error as error:
-            line = reader.line_num + layout.skipped
             raise ProjectError(
                 f"Cannot read the row: {error}.", file=file.shown, line=line
             ) from None
+    if short:
+        message = f"Cells are missing from {plural(len(short), 'row')}, and load as NULL."
+        warn(Diagnostic(message, "SeedShortRow", file.shown, short[0]))
     return Layout(layout.names, ",", 0, width)
 
 
 def _lines(file: CsvFile) -> list[str]:
-    with open(file.path, "rb") as opened:
-        return io.StringIO(decode(opened.read(), file.shown), newline="").readlines()
+    text = decode(read_bytes(file.path, file.shown, limited=False), file.shown)
+    return io.StringIO(text, newline="").readlines()
 
 
 def _sample(lines: list[str], delimiter: str) -> Iterator[list[str]]:
@@ -87,7 +114,10 @@ def _sample(lines: list[str], delimiter: str) -> Iterator[list[str]]:
 
 def _is_used(file: CsvFile, delimiter: str, index: int) -> bool:
     rows = csv.reader(_lines(file), delimiter=delimiter)
-    return any(len(row) > index and row[index].strip() for row in rows)
+    try:
+        return any(len(row) > index and row[index].strip() for row in rows)
+    except csv.Error:
+        return True
 
 
 def _separator(lines: list[str]) -> str:

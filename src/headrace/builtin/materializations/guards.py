@@ -18,14 +18,20 @@ def refuse_loss(
     """Refuse if a value in `rows` would change on its way into the column of the same name."""
     targets = by_name(into)
     for column in have:
-        target = targets.get(column.name.lower())
-        if target is None or target.dtype == column.dtype:
-            continue
-        value = scope.connection.first_loss(rows, column, target.dtype)
-        if value is not None:
-            raise Refusal(
-                f"The column '{column.name}' has the {column.dtype} value {value}, which "
-                f"{target.dtype} cannot hold exactly. Nothing was changed.",
-                near=[column.name],
-                hint=hint,
-            )
+        if target := targets.get(column.name.lower()):
+            refuse_change(scope, rows, column, target, hint)
+
+
+def refuse_change(
+    scope: NodeScope, rows: Relation, column: Column, target: Column, hint: str
+) -> None:
+    if target.dtype == column.dtype:
+        return
+    value = scope.connection.first_loss(rows, column, target.dtype)
+    if value is not None:
+        raise Refusal(
+            f"The column '{target.name}' gets the {column.dtype} value {value}, which "
+            f"{target.dtype} cannot hold exactly. Nothing was changed.",
+            near=[target.name],
+            hint=hint,
+        )

@@ -74,7 +74,7 @@ def diff_columns(scope: NodeScope, source_columns: Any, target_columns: Any) -> 
 def process_schema_changes(
     scope: NodeScope, on_schema_change: str, source_relation: Relation, target_relation: Relation
 ) -> list[Column]:
-    """Bring the table's columns into line, and return those to write (none means all of its own)."""
+    """Bring the table's columns into line, and return those to write (none means all)."""
     if on_schema_change == "ignore":
         return []
     new, old = map(scope.connection.columns, (source_relation, target_relation))

@@ -6,35 +6,44 @@ has its own id.
 
 from typing import Any
 
-from headrace.builtin.materializations.guards import by_name, refuse_loss
-from headrace.builtin.materializations.steps import building, main, query_of, replace, staged
-from headrace.builtin.registry import dispatched, macro
+from headrace.builtin.materializations.guards import by_name, refuse_change, refuse_loss
+from headrace.builtin.materializations.snapshot_strategies import (
+    checked_columns,
+    get_snapshot_table_column_names,
+    hard_deletes,
+    is_newer,
+)
+from headrace.builtin.materializations.steps import building, made, main, query_of, staged
+from headrace.builtin.registry import macro
 from headrace.context.scope import NodeScope
 from headrace.context.statements import Response, Statement
 from headrace.core.errors import CompileError, Refusal
 from headrace.core.values import as_list, plural
 from headrace.warehouses.column import Column
-from headrace.warehouses.relation import Relation
+from headrace.warehouses.relation import Relation, quote
 
 # A custom strategy's row_changed refers to the two sides by these names.
 OLD, NEW = "snapshotted_data", "source_data"
-_META = ("dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_valid_to", "dbt_is_deleted")
+# Steps of dbt's own snapshot that have no counterpart here.
+_FOREIGN_STEPS = ("build_snapshot_table", "snapshot_staging_table", "snapshot_merge_sql")
 
 
-@dispatched
-def snapshot_hash_arguments(scope: NodeScope, args: Any) -> str:
-    parts = [f"coalesce(cast({argument} as varchar), '')" for argument in args]
-    return "md5(" + " || '|' || ".join(parts) + ")"
-
-
-@macro
-def get_snapshot_table_column_names(scope: NodeScope) -> dict[str, str]:
-    renamed = scope.settings.get("snapshot_meta_column_names") or {}
-    return {name: renamed.get(name) or name for name in _META}
+def _bare(name: str) -> str:
+    return name.strip('"').lower()
 
 
 @macro
 def materialization_snapshot_default(scope: NodeScope) -> dict[str, Any]:
+    visible = scope.macros.visible(scope.package)
+    for step in _FOREIGN_STEPS:
+        if any(
+            f"{variant}{step}" in visible
+            for variant in ("", "default__", f"{scope.dialect.name}__")
+        ):
+            raise CompileError(
+                f"A project's own {step} macro is not supported.",
+                hint="Write a snapshot strategy, or a whole snapshot materialization.",
+            )
     existing = scope.connection.find(scope.relation)
     if existing is not None and not existing.is_table:
         raise Refusal(f"{existing} is a {existing.type}, so it cannot hold a snapshot.")
@@ -58,13 +67,15 @@ class _Snapshot:
         self.id, self.updated, self.start, self.end, self.deleted = names
         self.now = str(scope.call("snapshot_get_time"))
         self.strategy = config["strategy"]
-        self.custom = {} if self.strategy in ("timestamp", "check") else self._custom_strategy()
+        is_known = self.strategy in ("timestamp", "check")
+        is_ours = is_known and not scope.overrides(f"snapshot_{self.strategy}_strategy")
+        self.custom = {} if is_ours else self._custom_strategy()
         self.unique_key = as_list(self.custom.get("unique_key") or config["unique_key"])
         self.keys = [f"dbt_unique_key_{number}" for number in range(len(self.unique_key))]
         self.seen_at = self.custom.get("updated_at") or config["updated_at"] or self.now
-        invalidates = config.get("invalidate_hard_deletes")
-        self.deletes = config.get("hard_deletes") or ("invalidate" if invalidates else "ignore")
+        self.deletes = hard_deletes({**config, **self.custom})
         self.marks = self.deletes == "new_record"
+        self.meta = [self.id, self.updated, self.start, self.end, *[self.deleted] * self.marks]
         self.forever = config["dbt_valid_to_current"] or "null"
         self.is_current = f"({self.end} is null or {self.end} = {self.forever})"
         self.keyed = ", ".join(map("{} as {}".format, self.unique_key, self.keys))
@@ -79,26 +90,31 @@ class _Snapshot:
         return dict(found(model, OLD, NEW, model["config"], self.exists))
 
     def take(self, query: str) -> None:
-        source = f"select *, {self.keyed}, {self.seen_at} as dbt_seen_at from (\n{query}\n) as rows"
-        with staged(self.scope, source) as rows:
-            columns = self.connection.columns(rows)[: -len(self.keys) - 1]
-            self._one_row_a_key(rows)
-            if self.exists:
-                self._extend(rows, columns)
-            else:
-                self._create(rows, columns)
+        rows = f"(\n{query}\n) as rows"
+        source = f"select *, {self.keyed}, {self.seen_at} as dbt_seen_at from {rows}"
+        columns = self.connection.describe(source)[: -len(self.keys) - 1]
+        own = {_bare(name) for name in self.meta}
+        if taken := [column.name for column in columns if column.name.lower() in own]:
+            raise Refusal(
+                f"The query gives a column '{taken[0]}', which the snapshot needs for its own use.",
+                hint="Leave it out or rename it, or set snapshot_meta_column_names.",
+            )
+        if not self.exists:
+            self._create(f"({source}) as source", columns)
+            return
+        with staged(self.scope, source) as staging:
+            self._one_row_a_key(staging, "create or replace temp table")
+            self._extend(staging, columns)
 
-    def _one_row_a_key(self, rows: Relation) -> None:
-        keys = ", ".join(self.keys)
+    def _one_row_a_key(self, rows: Relation, remake: str) -> None:
+        keys = ", ".join(self.unique_key)
         repeats = f"select {keys} from {rows} group by {keys} having count(*) > 1 limit 1"
         if not self.connection.query(repeats):
             return
-        self.connection.execute(
-            f"create or replace temp table {rows} as select distinct * from {rows}"
-        )
+        self.connection.execute(f"{remake} {rows} as select distinct * from {rows}")
         if found := self.connection.query(repeats):
             raise Refusal(
-                f"The query gives different rows for one key: ({', '.join(self.unique_key)}) = "
+                f"The query gives different rows for one key: ({keys}) = "
                 f"({', '.join(map(str, found[0]))}). The history was left as it is.",
                 near=["unique_key"],
                 hint="Keep one row for each key, or add the columns that tell them apart.",
@@ -115,29 +131,51 @@ class _Snapshot:
         values |= {self.deleted: "'False'"} if self.marks else {}
         return ", ".join(values), ", ".join(f"{value} as {name}" for name, value in values.items())
 
-    def _create(self, rows: Relation, columns: list[Column]) -> None:
-        _, picks = self._version(columns, "dbt_seen_at", "dbt_seen_at")
-        replace(self.scope, self.this, f"select {picks} from {rows}", by_macros=False)
+    def _create(self, source: str, columns: list[Column]) -> None:
+        # The clock is one value for the whole statement, so it is turned into text only once.
+        stamp = self.now if self.seen_at == self.now else "dbt_seen_at"
+        _, picks = self._version(columns, "dbt_seen_at", stamp)
+        self.connection.begin()
+        main(self.scope, f"create table {self.this} as select {picks} from {source}")
+        self._one_row_a_key(self.this, "create or replace table")
+        made(self.scope, self.this)
 
-    def _extend(self, rows: Relation, columns: list[Column]) -> None:
+    def _check_table(self, rows: Relation, columns: list[Column]) -> dict[str, Column]:
+        """Refuse a table that cannot take these rows as they are, or give its columns."""
         stored = by_name(self.connection.columns(self.this))
-        required = [self.id, self.updated, self.start, self.end, *[self.deleted] * self.marks]
-        if missing := [name for name in required if name.strip('"').lower() not in stored]:
+        if missing := [name for name in self.meta if _bare(name) not in stored]:
             raise Refusal(
                 f"{self.this} is not this snapshot's table: it lacks {', '.join(missing)}."
             )
+        if new := [k for k in self.unique_key if _bare(k) in by_name(columns).keys() - stored]:
+            raise Refusal(
+                f"The history has no column {new[0]}, so no stored row would match the new key.",
+                near=["unique_key"],
+                hint="Add the column to the snapshot table, and fill it in.",
+            )
         hint = "Widen the snapshot table's column with ALTER TABLE, or cast the value."
         refuse_loss(self.scope, rows, columns, stored.values(), hint)
+        if self.seen_at != self.now:
+            seen = self.connection.columns(rows)[-1]
+            for name in (self.updated, self.start):
+                refuse_change(self.scope, rows, seen, stored[_bare(name)], hint)
+        return stored
+
+    def _extend(self, rows: Relation, columns: list[Column]) -> None:
+        stored = self._check_table(rows, columns)
         added = [column for column in columns if column.name.lower() not in stored]
         self.scope.call("create_columns", self.this, added)
         types = {c.quoted: stored.get(c.name.lower(), c).dtype for c in columns}
-        has_marks = self.deleted.strip('"').lower() in stored
+        has_marks = _bare(self.deleted) in stored
         is_marker = f"coalesce({OLD}.{self.deleted} = 'True', false)" if has_marks else "false"
-        is_time = stored[self.start.strip('"').lower()].dtype.upper().startswith(("TIME", "DATE"))
-        if self.strategy == "timestamp":
-            self._warn_of_still_clock(rows, types, is_marker)
-        changed = f"{is_marker} or ({self._changed(types, added)})"
-        with staged(self.scope, self._changes(rows, changed, is_time), "changes") as changes:
+        is_time = stored[_bare(self.start)].dtype.upper().startswith(("TIME", "DATE"))
+        changed = self._changed(rows, types, added)
+        if self.strategy == "timestamp" and not self.custom:
+            self._warn_of_still_clock(rows, f"not ({is_marker} or {changed})", types)
+        query = self._changes(rows, f"{is_marker} or ({changed})", is_time)
+        with staged(self.scope, query, "changes") as changes:
+            if is_time:
+                self._refuse_other_forever(changes)
             self._warn_of_moved_starts(changes)
             names, picks = self._version(columns, "dbt_starts_at", "dbt_stamp")
             sql = f"{self._close(changes)};\ninsert into {self.this} ({names}) "
@@ -160,38 +198,39 @@ class _Snapshot:
             for name, kind in types.items()
         )
 
-    def _changed(self, types: dict[str, str], added: list[Column]) -> str:
+    def _changed(self, rows: Relation, types: dict[str, str], added: list[Column]) -> str:
         if self.custom:
             return str(self.custom["row_changed"])
         if self.strategy == "timestamp":
-            before = f"{OLD}.{self.updated}"
-            return f"coalesce({before} < dbt_seen_at, {before} is null and dbt_seen_at is not null)"
-        wanted = self.scope.settings["check_cols"]
-        if wanted != "all":
-            known = {name.strip('"').lower(): name for name in types}
-            names = [str(name).strip('"').lower() for name in as_list(wanted)]
-            if unknown := [name for name in names if name not in known]:
-                raise CompileError(f"check_cols names '{unknown[0]}', which the query lacks.")
-            types = {known[name]: types[known[name]] for name in names}
-        return "true" if any(column.quoted in types for column in added) else self._differs(types)
+            return is_newer(f"{OLD}.{self.updated}", "dbt_seen_at")
+        checked = by_name(checked_columns(self.scope, rows))
+        if not checked.keys().isdisjoint(by_name(added)):
+            return "true"
+        known = {name.lower() for name in types} | {quote(k) for k in (*self.keys, "dbt_seen_at")}
+        if unknown := [c.name for c in checked.values() if c.quoted.lower() not in known]:
+            raise CompileError(f"check_cols names '{unknown[0]}', which the query lacks.")
+        wanted = {column.quoted.lower() for column in checked.values()}
+        return self._differs({name: kind for name, kind in types.items() if name.lower() in wanted})
 
     def _changes(self, rows: Relation, changed: str, is_time: bool) -> str:
         """The rows that need a new version, each with the moment at which that version starts."""
         keys = ", ".join(self.keys)
         # A row's own time is used unless that would start it before the history that it follows.
-        in_order = (
-            "dbt_floor is null or dbt_seen_at > dbt_floor "
-            "or (dbt_seen_at = dbt_floor and dbt_follows is null)"
+        clear = (
+            "dbt_seen_at > dbt_floor "
+            "or (dbt_floor is null and (dbt_follows is null or dbt_seen_at is not null))"
         )
+        in_order = f"{clear} or (dbt_seen_at = dbt_floor and dbt_follows is null)"
         later = self._after("dbt_floor") if is_time else "dbt_floor"
         return f"""
             select *, not coalesce({in_order}, false) as dbt_moved,
                 case when {in_order} then dbt_seen_at else {later} end as dbt_starts_at,
-                case when {in_order} then cast(dbt_seen_at as varchar)
-                    else concat({later}, '|', dbt_seen_at) end as dbt_stamp
+                case when {clear} then cast(dbt_seen_at as varchar)
+                    else concat({self.now}, '|', dbt_seen_at) end as dbt_stamp
             from (
                 select {NEW}.*, {OLD}.dbt_found as dbt_follows,
                     coalesce({OLD}.{self.start}, ended.dbt_ended_at) as dbt_floor,
+                    ended.dbt_last_start,
                     row_number() over (
                         partition by {", ".join(f"{NEW}.{key}" for key in self.keys)}
                         order by {OLD}.{self.start} desc
@@ -199,9 +238,10 @@ class _Snapshot:
                 from {rows} as {NEW}
                 left join {self._current()} on {self._same_key(OLD, NEW)}
                 left join (
-                    select {keys}, max(dbt_ended_at) as dbt_ended_at from (
-                        select {self.keyed}, {self.end} as dbt_ended_at from {self.this}
-                        where {self.is_current} is not true
+                    select {keys}, max(dbt_to) as dbt_ended_at, max(dbt_from) as dbt_last_start
+                    from (
+                        select {self.keyed}, {self.start} as dbt_from, {self.end} as dbt_to
+                        from {self.this} where {self.is_current} is not true
                     ) as closed group by {keys}
                 ) as ended on {self._same_key("ended", NEW)}
                 where {OLD}.dbt_found is null or {changed}
@@ -236,13 +276,26 @@ class _Snapshot:
                     self.start: "dbt_starts_at",
                     self.deleted: "'True'",
                 }
-                changed = {name.strip('"').lower() for name in meta}
+                changed = {_bare(name) for name in meta}
                 values = {c.quoted: c.quoted for key, c in stored.items() if key not in changed}
                 values |= meta
                 self.connection.execute(
                     f"insert into {self.this} ({', '.join(values)}) "
                     f"select {', '.join(values.values())} from {deletions}"
                 )
+
+    def _refuse_other_forever(self, changes: Relation) -> None:
+        """No deletion ends a version far in the future; an earlier dbt_valid_to_current does."""
+        for (end,) in self.connection.query(
+            f"select cast(dbt_floor as varchar) from {changes} where dbt_follows is null and "
+            f"dbt_floor > greatest({self.now}, dbt_last_start) + interval '2 days' limit 1"
+        ):
+            raise Refusal(
+                f"The history has versions whose {self.end} is {end}, but dbt_valid_to_current "
+                "does not say that these are current.",
+                near=["dbt_valid_to_current"],
+                hint="Set dbt_valid_to_current to that value, or update the stored rows.",
+            )
 
     def _warn_of_moved_starts(self, changes: Relation) -> None:
         count = self.connection.query(f"select count(*) from {changes} where dbt_moved")[0][0]
@@ -254,11 +307,10 @@ class _Snapshot:
                 "updated_at",
             )
 
-    def _warn_of_still_clock(self, rows: Relation, types: dict[str, str], is_marker: str) -> None:
+    def _warn_of_still_clock(self, rows: Relation, unmoved: str, types: dict[str, str]) -> None:
         count = self.connection.query(
             f"select count(*) from {rows} as {NEW} join {self._current()} "
-            f"on {self._same_key(OLD, NEW)} where not {is_marker} "
-            f"and not ({self._changed(types, [])}) and ({self._differs(types)})"
+            f"on {self._same_key(OLD, NEW)} where {unmoved} and ({self._differs(types)})"
         )[0][0]
         if count:
             self.scope.warn(

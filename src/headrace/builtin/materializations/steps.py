@@ -10,6 +10,7 @@ from headrace.builtin.statements import run
 from headrace.context.scope import NodeScope
 from headrace.context.statements import Response, Statement
 from headrace.core.errors import CompileError
+from headrace.core.nodes import Node
 from headrace.core.sql import without_terminator
 from headrace.warehouses.relation import Relation
 
@@ -27,21 +28,49 @@ def building(scope: NodeScope, kind: str) -> Iterator[Relation]:
     A build with none of these opens no transaction unless it needs several statements.
     """
     this = scope.relation.replace(type=kind)
-    config = scope.settings
-    if not any(map(config.get, _EXTRAS)) and not scope.overrides("apply_grants", "persist_docs"):
+    config, connection = scope.settings, scope.connection
+    framed = any(map(config.get, _EXTRAS)) or scope.overrides("apply_grants", "persist_docs")
+    # The batches of a microbatch model may share a transaction, which the last one commits.
+    held = getattr(scope, "holds_transaction", False)
+    if framed:
+        before, after = scope.lookup("pre_hooks"), scope.lookup("post_hooks")
+        scope.call("run_hooks", before, inside_transaction=False)
+    with alone_among_keyed(scope):
+        if framed or held:
+            connection.begin()
+        if framed:
+            scope.call("run_hooks", before, inside_transaction=True)
         yield this
-        scope.connection.commit()
+        if framed:
+            scope.call("run_hooks", after, inside_transaction=True)
+            scope.call("apply_grants", this, config.get("grants"), should_revoke=True)
+            scope.call("persist_docs", this, scope.lookup("model"))
+        if not held:
+            connection.commit()
+    if framed:
+        scope.call("run_hooks", after, inside_transaction=False)
+
+
+@contextmanager
+def alone_among_keyed(scope: NodeScope) -> Iterator[None]:
+    """Take turns with other tables that a foreign key may tie to this one.
+
+    Making or dropping a key alters both tables, so overlapping transactions would conflict.
+    """
+    connection = scope.connection
+    existing = connection.find(scope.relation)
+    refers = has_contract(scope) and any(
+        constraint.type in ("foreign_key", "custom") for constraint in constraints_of(scope.node)
+    )
+    if not refers and not (existing and connection.is_keyed(existing)):
+        yield
         return
-    before, after = scope.lookup("pre_hooks"), scope.lookup("post_hooks")
-    scope.call("run_hooks", before, inside_transaction=False)
-    scope.connection.begin()
-    scope.call("run_hooks", before, inside_transaction=True)
-    yield this
-    scope.call("run_hooks", after, inside_transaction=True)
-    scope.call("apply_grants", this, config.get("grants"), should_revoke=True)
-    scope.call("persist_docs", this, scope.lookup("model"))
-    scope.connection.commit()
-    scope.call("run_hooks", after, inside_transaction=False)
+    with connection.warehouse.foreign_key_lock:
+        try:
+            yield
+        except BaseException:
+            connection.rollback()
+            raise
 
 
 def query_of(scope: NodeScope) -> str:
@@ -93,8 +122,14 @@ def replace(scope: NodeScope, this: Relation, query: str, by_macros: bool = True
                 )
         with _making_room(scope, existing if in_the_way else None):
             main(scope, f"create or replace {kind} {this} as (\n{query}\n)")
+    made(scope, this)
+
+
+def made(scope: NodeScope, this: Relation) -> None:
+    """Record a relation that has just been created, and give it its indexes."""
+    connection = scope.connection
     connection.wrote(this.replace(database=this.database or connection.warehouse.database))
-    if kind == "table" and scope.settings.get("indexes"):
+    if this.is_table and scope.settings.get("indexes"):
         scope.call("create_indexes", this)
 
 
@@ -114,12 +149,17 @@ def _making_room(scope: NodeScope, existing: Relation | None) -> Iterator[None]:
 
 def _rebuilt(scope: NodeScope) -> set[Any]:
     """The tables that this run is going to build afresh."""
-    runtime = scope.runtime
+    runtime, refreshing = scope.runtime, scope.invocation.flags.full_refresh
+
+    def afresh(node: Node) -> bool:
+        wanted = node.config.get("full_refresh")
+        return node.materialized != "incremental" or (refreshing if wanted is None else wanted)
+
     nodes = [runtime.manifest.nodes.get(key) for key in runtime.selected]
     return {
         runtime.workspace.relation(node).key
         for node in nodes
-        if node and (node.materialized == "table" or scope.invocation.flags.full_refresh)
+        if node and node.resource_type == "model" and afresh(node)
     }
 
 

@@ -24,7 +24,7 @@ def set_aside_referrers(
     session: "Session", table: Relation, rebuilt: Collection[object]
 ) -> Iterator[None]:
     """Within the open transaction, copy and drop the referring tables, then put them back."""
-    where = f"database_name = {literal(table.database)} and lower(schema_name) = {literal(table.key[1])}"
+    where = _beside(table)
     keys = [
         _Key(*row)
         for row in session.query(
@@ -42,12 +42,18 @@ def set_aside_referrers(
     def relation(name: str) -> Relation:
         return DuckDBRelation(table.database, table.schema, name, "table")
 
-    definitions = {}
+    definitions, comments = {}, {}
     for name in referrers:
         definitions[name] = session.query(
-            f"select sql from (select 0 as step, sql, table_name from duckdb_tables() where {where} "
-            f"union all select 1, sql, table_name from duckdb_indexes() where {where}) "
-            f"where table_name = {literal(name)} order by step"
+            f"select sql from (select 0 as step, sql, table_name from duckdb_tables() "
+            f"where {where} union all select 1, sql, table_name from duckdb_indexes() "
+            f"where {where}) where table_name = {literal(name)} order by step"
+        )
+        comments[name] = session.query(
+            "select column_name, comment from (select null as column_name, comment, table_name "
+            f"from duckdb_tables() where {where} union all select column_name, comment, table_name "
+            f"from duckdb_columns() where {where}) "
+            f"where table_name = {literal(name)} and comment is not null"
         )
         session.execute(f"create temp table {_copy(name)} as from {relation(name)}")
         session.execute(f"drop table {relation(name)}")
@@ -76,7 +82,15 @@ def set_aside_referrers(
                 f"({', '.join(broken[0].columns)}).",
                 hint=f"Build both in one run: --select {table.identifier}+",
             )
+        for column, text in comments[name]:
+            subject = f"column {relation(name)}.{quote(column)}" if column else None
+            session.execute(f"comment on {subject or f'table {relation(name)}'} is {literal(text)}")
         session.execute(f"drop table {_copy(name)}")
+
+
+def _beside(table: Relation) -> str:
+    database, schema, _ = map(literal, table.key)
+    return f"lower(database_name) = {database} and lower(schema_name) = {schema}"
 
 
 def _copy(name: str) -> str:
@@ -84,8 +98,21 @@ def _copy(name: str) -> str:
 
 
 def _holds(session: "Session", key: _Key, parent: Relation) -> bool:
-    present = {column.name.lower() for column in session.columns(parent)}
-    if not present.issuperset(name.lower() for name in key.parent_columns):
+    """Whether the new parent still has the key, with the same types, and every row referred to."""
+    wanted = [name.lower() for name in key.parent_columns]
+    unique = session.query(
+        "select constraint_column_names from duckdb_constraints() "
+        f"where constraint_type in ('PRIMARY KEY', 'UNIQUE') and {_beside(parent)} "
+        f"and lower(table_name) = {literal(parent.key[2])}"
+    )
+    if wanted not in ([name.lower() for name in names] for (names,) in unique):
+        return False
+
+    def types(table: object, names: list[str]) -> list[str]:
+        picks = ", ".join(map(quote, names))
+        return [column.dtype for column in session.describe(f"select {picks} from {table}")]
+
+    if types(parent, key.parent_columns) != types(_copy(key.child), key.columns):
         return False
     pairs = list(zip(map(quote, key.columns), map(quote, key.parent_columns), strict=True))
     filled = " and ".join(f"c.{mine} is not null" for mine, _ in pairs)
