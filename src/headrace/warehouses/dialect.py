@@ -2,12 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 from headrace.core.invocation import Invocation
 from headrace.core.resources import Source
 from headrace.warehouses.column import Column
 from headrace.warehouses.relation import Policy, Relation
+from headrace.warehouses.types import Types
 
 if TYPE_CHECKING:
     from headrace.warehouses.connection import Warehouse
@@ -25,6 +27,29 @@ class Dialect(ABC):
     # Built-in materializations that count as this adapter's own, and so win over a project's
     # `default` one of the same name.
     materializations: tuple[str, ...] = ()
+    # Adapters whose macros serve where this one has none of its own.
+    inherits: tuple[str, ...] = ()
+    # This warehouse's own words for `database` and `schema`, in profiles and configs.
+    config_aliases: Mapping[str, str] = MappingProxyType({})
+    types = Types()
+    # Whether `select *` puts the columns of `join ... using` first.
+    using_columns_first = False
+
+    @property
+    def grammar(self) -> str:
+        """The name under which the SQL parser knows this dialect."""
+        return self.name
+
+    def quote(self, identifier: object) -> str:
+        return self.relation(None, None, None).quoted(str(identifier))
+
+    def describe(self, name: str, data_type: str) -> Column:
+        """How the warehouse would report a column that was created with an unquoted name."""
+        return self.column(name, data_type)
+
+    def stand_in(self) -> dict[str, Any]:
+        """A profile's output for when there is none. It is never used to connect."""
+        return {"type": self.name}
 
     @abstractmethod
     def target_fields(self, output: dict[str, Any]) -> dict[str, Any]:

@@ -1,0 +1,182 @@
+"""Trace the nodes of a project, parents first and each at most once."""
+
+import os
+import re
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
+
+import msgspec
+
+from headrace.context.runtime import Runtime
+from headrace.core.errors import Failure
+from headrace.core.files import digest
+from headrace.core.nodes import Code, GenericTest, Member, Node, Seed
+from headrace.core.resources import Source
+from headrace.core.values import as_list
+from headrace.lineage.cache import TraceCache
+from headrace.lineage.declared import Catalog, bare_name, declared, read_catalog, seed_trace
+from headrace.lineage.offline import Untraceable, compile_offline, relation_of
+from headrace.lineage.request import Parent, Request
+from headrace.lineage.trace import Edge, Trace, Unknown
+
+if TYPE_CHECKING:
+    from headrace.lineage.sql.analysis import Analyser
+
+_PLAIN_TESTS = ("unique", "not_null", "accepted_values", "relationships")
+_NAME = re.compile(r'[^\W\d]\w*|"[^"]+"')
+_SNAPSHOT_COLUMNS = ("dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_valid_to")
+
+
+class Lineage:
+    def __init__(
+        self, runtime: Runtime, catalog: Catalog | None = None, cache: TraceCache | None = None
+    ) -> None:
+        """`catalog` gives each node's column types by name. It defaults to catalog.json, from
+        the target folder or from --state."""
+        self.runtime = runtime
+        self.manifest = runtime.manifest
+        self._given_catalog = catalog
+        self._cache = cache or TraceCache(runtime.workspace.target_folder, runtime.invocation)
+        self._traces: dict[str, Trace] = {}
+        self._parents: dict[str, Parent] = {}
+        # The outside values that compiling each node used (see parse.cache).
+        self.inputs: dict[str, set[str]] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._cache.save(self.manifest.members)
+
+    def beside(self, runtime: Runtime) -> "Lineage":
+        """The lineage of another version of the project, with the same catalog and cache."""
+        return Lineage(runtime, self._catalog, self._cache)
+
+    @cached_property
+    def _catalog(self) -> Catalog:
+        if self._given_catalog is not None:
+            return self._given_catalog
+        invocation = self.runtime.invocation
+        state = invocation.flags.state
+        saved = [os.path.join(invocation.root, state)] if state else []
+        return read_catalog([self.runtime.workspace.target_folder, *saved])
+
+    def of(self, key: str) -> Trace:
+        traces, members = self._traces, self.manifest.members
+        pending = [] if key in traces else [key]
+        while pending:
+            member = members[pending[-1]]
+            if missing := [parent for parent in member.parents if parent not in traces]:
+                pending += missing
+            elif pending.pop() not in traces:
+                traces[member.unique_id] = self._trace(member)
+        return traces[key]
+
+    def _trace(self, member: Member) -> Trace:
+        if isinstance(member, Source):
+            return declared(member, self._catalog)
+        if isinstance(member, Seed):
+            return seed_trace(self.runtime, member, self._catalog)
+        if not isinstance(member, Code):
+            return Trace(tables=list(member.parents))
+        if isinstance(member, GenericTest) and (trace := self._plain_test(member)):
+            return trace
+        try:
+            if member.language != "sql":
+                raise Untraceable("python", "it is a Python model")
+            trace = self._from_sql(member)
+        except Untraceable as stop:
+            return declared(member, self._catalog, stop.unknown)
+        except Failure as failure:
+            message = f"it does not compile: {str(failure).strip().partition(chr(10))[0]}"
+            return declared(member, self._catalog, Unknown("compile", message))
+        if trace.unknown and not trace.mark:
+            return declared(member, self._catalog, trace.unknown)
+        return trace
+
+    def _plain_test(self, test: GenericTest) -> Trace | None:
+        """Most tests are built-in ones of a bare column, which need no compiling."""
+        about, tested = test.test_metadata, test.attached_node or next(iter(test.parents), "")
+        names = [test.column_name, *([about.kwargs.get("field")] * ("to" in about.kwargs))]
+        if (
+            about.name not in _PLAIN_TESTS
+            or about.namespace
+            or test.config.get("where")
+            or tested not in test.parents
+            or len(test.parents) > (2 if test.attached_node else 1)
+            or not all(isinstance(name, str) and _NAME.fullmatch(name) for name in names)
+            or self.runtime.macros.is_overridden(f"test_{about.name}", test.package_name)
+        ):
+            return None
+        other = next((parent for parent in test.parents if parent != tested), tested)
+        reads = [(k, bare_name(str(n))) for k, n in zip((tested, other), names, strict=False)]
+        rows = [Edge(*read, "filter") for read in reads]
+        return Trace(rows=rows, reads=reads, tables=list(test.parents))
+
+    def _parent(self, key: str) -> Parent:
+        if key not in self._parents:
+            trace, relation = self.of(key), relation_of(self.runtime, self.manifest.members[key])
+            columns = [(column.name, column.type) for column in trace.columns]
+            self._parents[key] = Parent(key, relation.key, columns, trace.complete, trace.excluded)
+        return self._parents[key]
+
+    def _from_sql(self, node: Code) -> Trace:
+        runtime, members = self.runtime, self.manifest.members
+        parents = [self._parent(k) for k in node.parents if isinstance(members[k], Node | Source)]
+        by_key = {parent.key: parent.node for parent in parents}
+        first = compile_offline(runtime, node, by_key, self.of, None)
+        self.inputs[node.unique_id] = first.reads
+        request = Request(
+            runtime.dialect.grammar,
+            runtime.dialect.using_columns_first,
+            runtime.workspace.own_relation(node).key,
+            parents,
+            [first.sql],
+            *_materialized(node),
+            first.assumed,
+        )
+        trace = self._analyse(node, request)
+        if first.asked and trace.mark:
+            later = compile_offline(runtime, node, by_key, self.of, trace)
+            first.reads.update(later.reads)
+            if later.sql != first.sql:
+                request.branches.append(later.sql)
+                request.assumed = sorted({*first.assumed, *later.assumed})
+                return self._analyse(node, request)
+        return trace
+
+    def _analyse(self, node: Code, request: Request) -> Trace:
+        key = digest(msgspec.msgpack.encode(request))
+        trace = self._cache.get(node.unique_id, key)
+        if trace is None:
+            trace = self._analyser.analyse(request)
+            self._cache.put(node.unique_id, key, trace)
+        return trace
+
+    @cached_property
+    def _analyser(self) -> "Analyser":
+        from headrace.lineage.sql.analysis import Analyser
+
+        return Analyser(self.runtime.dialect.grammar)
+
+
+def _materialized(node: Code) -> tuple[list[str], list[str]]:
+    """The expressions by which a node's materialization keys its rows, and the columns it adds."""
+    config = node.config
+    keys, added = as_list(config.get("unique_key")), []
+    if node.resource_type == "snapshot":
+        checked = config.get("check_cols") if config.get("strategy") != "timestamp" else None
+        keys += as_list(config.get("updated_at")) + as_list("*" if checked == "all" else checked)
+        if config.get("strategy") not in ("timestamp", "check"):
+            keys.append("*")
+        marks = ["dbt_is_deleted"] * (config.get("hard_deletes") == "new_record")
+        renamed = config.get("snapshot_meta_column_names") or {}
+        added = [str(renamed.get(name) or name).lower() for name in (*_SNAPSHOT_COLUMNS, *marks)]
+    elif config.get("materialized") != "incremental":
+        return [], []
+    elif config.get("incremental_strategy") == "microbatch":
+        keys.append(config.get("event_time"))
+    elif config.get("incremental_strategy") in ("insert_overwrite", "replace_where"):
+        parts = as_list(config.get("partition_by"))
+        keys += [part.get("field") if isinstance(part, dict) else part for part in parts]
+    return [str(key) for key in keys if key], added

@@ -1,0 +1,27 @@
+"""All that tracing one node's SQL depends on. Its digest is the key in the cache."""
+
+from msgspec import Struct
+
+
+class Parent(Struct, array_like=True):
+    node: str
+    # Database, schema and identifier, in lower case.
+    key: tuple[str, str, str]
+    columns: list[tuple[str, str | None]]
+    complete: bool
+    excluded: list[str]
+
+
+class Request(Struct, array_like=True):
+    grammar: str
+    using_columns_first: bool
+    own_key: tuple[str, str, str]
+    parents: list[Parent]
+    # The SQL of the first build, then of later builds if that differs.
+    branches: list[str]
+    # Expressions over the output by which the materialization matches or versions rows.
+    keys: list[str]
+    # Columns that the materialization adds, which follow from `keys`.
+    added: list[str]
+    # Parents that may have more columns than a template was told of.
+    assumed: list[str]

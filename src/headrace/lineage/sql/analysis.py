@@ -1,0 +1,183 @@
+"""From a node's compiled SQL to its trace."""
+
+import logging
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from sqlglot import exp
+from sqlglot.dialects.dialect import Dialect
+from sqlglot.errors import ParseError, SqlglotError
+
+from headrace.lineage.request import Parent, Request
+from headrace.lineage.sql.queries import Queries, reach, stacked, with_marks_of
+from headrace.lineage.sql.types import Types
+from headrace.lineage.sql.values import (
+    ROWS,
+    Input,
+    Rest,
+    Table,
+    Unsupported,
+    Value,
+    computed,
+    either,
+    opaque,
+)
+from headrace.lineage.trace import ALL, Column, Edge, Trace, Unknown
+
+NESTING = 150
+_BRACKETS = re.compile(r"'[^']*+'|--[^\n]*+|([(\[{]|\bcase\b)|([)\]}]|\bend\b)", re.I)
+
+
+class Analyser:
+    """One for each grammar: it keeps what can be shared between nodes."""
+
+    def __init__(self, grammar: str) -> None:
+        self._grammar = Dialect.get_or_raise(grammar)
+        self._types = Types(self._grammar)
+
+    def analyse(self, request: Request) -> Trace:
+        """A trace that failed outright has `unknown` and no `mark`."""
+        try:
+            with _quiet():
+                return self._trace(request)
+        except ParseError as error:
+            found = error.errors[0] if error.errors else {}
+            place = f" at line {found.get('line')}, near '{found.get('highlight')}'" * bool(found)
+            unknown = Unknown("syntax", f"its compiled SQL cannot be parsed{place}")
+        except SqlglotError:
+            unknown = Unknown("syntax", "its compiled SQL cannot be parsed")
+        except Unsupported as error:
+            unknown = Unknown("unsupported", str(error))
+        except RecursionError:
+            unknown = Unknown("unsupported", "its SQL is nested too deeply")
+        except (AttributeError, LookupError, TypeError, ValueError):
+            # The parser accepts much that is not SQL, and gives trees with parts missing.
+            unknown = Unknown("unsupported", "its SQL has a form that cannot be followed")
+        return Trace(unknown=unknown)
+
+    def _parse(self, sql: str) -> exp.Expr:
+        _check_nesting(sql)
+        found = [s for s in self._grammar.parse(sql) if s and not isinstance(s, exp.Semicolon)]
+        if len(found) != 1:
+            raise Unsupported(f"it holds {len(found)} statements, not one")
+        return found[0]
+
+    def _trace(self, request: Request) -> Trace:
+        relations = _Relations(request)
+        queries = Queries(self._grammar, self._types, relations.find, request.using_columns_first)
+        first, *later = request.branches
+        table = queries.statement(self._parse(first), first)
+        for sql in later:
+            tree, built, marked = self._parse(sql), table, None
+            while True:  # A run reads what the runs before it wrote.
+                relations.own = table
+                table = _both(built, queries.statement(tree, sql))
+                marked = marked or table
+                if not relations.read_own or reach(table) == reach(relations.own):
+                    break
+            table = with_marks_of(marked, table)
+        if request.keys:
+            listed = self._parse(f"select {', '.join(request.keys)}").expressions
+            keys = queries.over(table, list(listed))
+            table = table.chosen_by(keys, "group")
+            added = [(name, computed([keys], str(at))) for at, name in enumerate(request.added)]
+            table = table.holding(table.columns + added).distinct_names()
+        trace = _as_trace(table, queries.findings.named)
+        trace.rows += [Edge(node, ALL, "filter") for node in request.assumed]
+        if names := list(queries.findings.unresolved):
+            trace.unknown = Unknown("name", f"it reads '{names[0]}', which none of its inputs has")
+        return trace
+
+
+class _Relations:
+    """The tables that names in the SQL stand for."""
+
+    def __init__(self, request: Request) -> None:
+        self._request = request
+        self.own: Table | None = None
+        self.read_own = False
+
+    def find(self, parts: list[str]) -> Table:
+        name = ".".join(parts)
+        parents = [p for p in self._request.parents if _is_named(p.key, name)]
+        if len(parents) == 1:
+            return _table_of(parents[0])
+        if parents:
+            return _both(*map(_table_of, parents))
+        if self.own is not None and _is_named(self._request.own_key, name):
+            self.read_own = True
+            return self.own
+        # A relation that is not in the project.
+        return Table([], [opaque(Value(mark=name))], (), name)
+
+
+def _is_named(key: tuple[str, str, str], name: str) -> bool:
+    return any(".".join(filter(None, key[start:])) == name for start in range(3))
+
+
+def _table_of(parent: Parent) -> Table:
+    node = parent.node
+
+    def read(name: str, kind: str | None = None) -> Value:
+        return Value(frozenset([(node, name, False)]), f"{node}.{name}", kind and kind.lower())
+
+    rests = [Rest(read(ALL), not parent.complete, frozenset(parent.excluded))]
+    if parent.excluded:
+        rests.append(Rest(read(ALL), False))
+    columns = [(name, read(name, kind)) for name, kind in parent.columns]
+    return Table(columns, rests, [(node, ROWS, "")], node)
+
+
+def _both(table: Table, *others: Table) -> Table:
+    for other in others:
+        table = stacked(table, other, by_name=True)
+    return table
+
+
+def _edges(name: str, inputs: Iterable[Input]) -> list[Edge]:
+    kinds = {}
+    for node, column, changed in sorted(inputs):  # A computed use comes last, and wins.
+        if column != ROWS:
+            kinds[node, column] = "derive" if changed else "copy" if column == name else "rename"
+    return [Edge(node, column, kind) for (node, column), kind in kinds.items()]
+
+
+def _as_trace(table: Table, named: set[Input]) -> Trace:
+    columns = [
+        Column(name, None if v.type == "null" else v.type, _edges(name, v.inputs), v.mark)
+        for name, v in table.columns
+    ]
+    trace = Trace(columns, mark=table.mark or "one row")
+    values = [value for _, value in table.columns]
+    if rests := [rest for rest in table.rests if rest.is_open]:
+        values.append(others := either([rest.value for rest in rests]))
+        mark = "|".join(dict.fromkeys(rest.value.mark for rest in rests))
+        trace.others = Column(ALL, None, _edges(ALL, others.inputs), mark)
+        trace.excluded = sorted(frozenset.intersection(*[rest.excluded for rest in rests]))
+    trace.rows = [Edge(*row) for row in sorted(table.rows) if row[1] != ROWS]
+    trace.reads = sorted({(node, name) for node, name, changed in named if not changed})
+    used = {node for value in values for node, _, _ in value.inputs}
+    trace.tables = sorted(used.union([node for node, _, _ in table.rows]))
+    return trace
+
+
+def _check_nesting(sql: str) -> None:
+    """The compiled parser recurses without a limit of its own."""
+    depth = 0
+    if len(sql) > 2 * NESTING and sum(map(sql.lower().count, ("(", "[", "{", "case"))) > NESTING:
+        for opening, closing in _BRACKETS.findall(sql):
+            depth = max(0, depth + bool(opening) - bool(closing))
+            if depth > NESTING:
+                raise Unsupported(f"its SQL is nested more than {NESTING} levels deep")
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """sqlglot logs what it does not understand. The trace says so instead."""
+    logger = logging.getLogger("sqlglot")
+    disabled, logger.disabled = logger.disabled, True
+    try:
+        yield
+    finally:
+        logger.disabled = disabled

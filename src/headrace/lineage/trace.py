@@ -1,0 +1,69 @@
+"""What lineage knows of one node. Everything here is plain data, and is cached as it stands."""
+
+from functools import cached_property
+from typing import Literal
+
+from msgspec import Struct
+
+ALL = "*"
+Cause = Literal["python", "live query", "input columns", "compile", "syntax", "unsupported", "name"]
+
+
+class Edge(Struct, frozen=True, order=True, array_like=True):
+    """A parent's column, and how it is used.
+
+    For a column, `kind` is copy, rename or derive. For rows, it is join, filter, group (which
+    covers `distinct` and the key of a merge or snapshot), qualify or order.
+    """
+
+    node: str
+    column: str
+    kind: str
+
+
+class Column(Struct, array_like=True):
+    name: str
+    # Given only where it is certain. Compare two types with `dialect.types`.
+    type: str | None = None
+    inputs: list[Edge] = []
+    # Equal for two versions of a node when both compute the column alike from their parents.
+    mark: str = ""
+
+
+class Unknown(Struct, array_like=True):
+    cause: Cause
+    message: str
+
+
+class Trace(Struct, array_like=True, dict=True):
+    columns: list[Column] = []
+    # Where the columns that are not listed come from; None if there are no others. In its
+    # inputs, a copy of ALL stands for the parent's column of the same name.
+    others: Column | None = None
+    # Names that `others` does not cover, as after `select * exclude (...)`.
+    excluded: list[str] = []
+    rows: list[Edge] = []
+    reads: list[tuple[str, str]] = []
+    tables: list[str] = []
+    # Equal for two versions of a node when both choose their rows alike.
+    mark: str = ""
+    # An unknown node may still list columns and edges. Count it as reading all of its parents.
+    unknown: Unknown | None = None
+
+    @property
+    def complete(self) -> bool:
+        return self.others is None
+
+    @cached_property
+    def by_name(self) -> dict[str, Column]:
+        return {column.name: column for column in self.columns}
+
+    def column(self, name: str) -> Column | None:
+        name = name.lower()
+        found, others = self.by_name.get(name), self.others
+        if found is not None or others is None or name in self.excluded:
+            return found
+        inputs = [
+            Edge(edge.node, name, "copy") if edge.kind == "copy" else edge for edge in others.inputs
+        ]
+        return Column(name, None, inputs, others.mark.replace(ALL, name))

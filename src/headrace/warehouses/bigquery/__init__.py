@@ -1,0 +1,1 @@
+"""BigQuery, as a dialect with no connection."""

@@ -1,0 +1,1 @@
+"""Databricks, as a dialect with no connection."""
