@@ -55,15 +55,20 @@ def test_not_null(scope: NodeScope, model: Any, column_name: Any) -> str:
 def test_accepted_values(
     scope: NodeScope, model: Any, column_name: Any, values: Any, quote: Any = True
 ) -> str:
-    if scope.execute and (isinstance(values, str) or not values):
-        raise CompileError("accepted_values needs `values`: a list with at least one entry.")
-    # NOT IN with a null in its list matches nothing, so the test could never fail.
-    listed = [_text(v) if quote else str(v) for v in values or () if v is not None] or ["null"]
-    outside = "is not null" if listed == ["null"] else f"not in ({', '.join(listed)})"
+    outside = outside_of(values, quote) if scope.execute else ""
     return (
         f"select {column_name} as value_field, count(*) as n_records\nfrom {model}\n"
         f"where ({column_name}) {outside}\ngroup by {column_name}"
     )
+
+
+def outside_of(values: Any, quote: Any) -> str:
+    if isinstance(values, (str, int, float)) or not values:
+        raise CompileError("accepted_values needs `values`: a list with at least one entry.")
+    # NOT IN with a null in its list matches nothing, so the test could never fail.
+    listed = [_text(value) if quote else str(value) for value in values if value is not None]
+    listed = [value for value in listed if value.lower() != "null"]
+    return f"not in ({', '.join(listed)})" if listed else "is not null"
 
 
 def _text(value: Any) -> str:

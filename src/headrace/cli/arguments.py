@@ -48,7 +48,9 @@ def parse(arguments: list[str], env: Mapping[str, str]) -> tuple[Command, dict[s
     command = COMMANDS[name]
     parser = _Parser(
         f"headrace {name}",
-        description=command.help.capitalize() + ".",
+        usage=f"headrace {name} [options]"
+        + (f" [{command.argument[0]}]" if command.argument else ""),
+        description=f"{command.help[0].upper()}{command.help[1:]}.",
         argument_default=argparse.SUPPRESS,
         allow_abbrev=False,
     )
@@ -57,11 +59,12 @@ def parse(arguments: list[str], env: Mapping[str, str]) -> tuple[Command, dict[s
     options = (*command.options, *GLOBAL)
     helping = "-h" in rest or "--help" in rest
     used = {word.partition("=")[0].replace("--no-", "--", 1) for word in rest}
-    used |= {word[:2] for word in rest}
+    used |= {f"-{letter}" for word in rest if word[:1] == "-" != word[1:2] for letter in word[1:]}
+    common = parser.add_argument_group("options of every command")
     for option in options:
         # Declaring an option is slow, so only those on the command line are declared.
         if helping or not used.isdisjoint(option.spellings.split()):
-            _declare(parser, option)
+            _declare(parser if option in command.options else common, option)
     parsed, unknown = parser.parse_known_args(rest)
     if unknown:
         known = [spelling for option in options for spelling in option.spellings.split()]
@@ -74,6 +77,8 @@ def parse(arguments: list[str], env: Mapping[str, str]) -> tuple[Command, dict[s
             given[option.name] = _mapping(option, value) if option.kind == "yaml" else value
     if command.argument and command.argument[0] in values:
         given[command.argument[0]] = values[command.argument[0]]
+    if given.get("select") and given.get("models"):
+        raise UsageError("Give --select or --models, not both.")
     if given.get("threads", 1) < 1:
         raise UsageError("--threads must be at least 1.")
     which = {"ls": "list"}.get(name, name.split()[-1])
@@ -83,10 +88,13 @@ def parse(arguments: list[str], env: Mapping[str, str]) -> tuple[Command, dict[s
 def _split(arguments: list[str]) -> tuple[str, list[str]]:
     """Find the command, which global options may precede."""
     valued = {s for o in GLOBAL if o.kind not in _SWITCHES for s in o.spellings.split()}
+    early = {"-h", "--help", *(spelling for o in GLOBAL for spelling in o.spellings.split())}
     for index, word in enumerate(arguments):
         if word in ("--version", "-V", "-v"):
             raise Done(f"headrace {__version__} (runs dbt {DBT_VERSION} projects)\n")
-        if word.startswith("-") or (index and arguments[index - 1] in valued):
+        if word.startswith("-") and word.partition("=")[0].replace("--no-", "--") not in early:
+            raise UsageError(f"Give a command before '{word}'.", hint="See `headrace --help`.")
+        if word.startswith("-") or word == "help" or (index and arguments[index - 1] in valued):
             continue
         for length in (2, 1):
             if (name := " ".join(arguments[index : index + length])) in COMMANDS:
@@ -94,6 +102,8 @@ def _split(arguments: list[str]) -> tuple[str, list[str]]:
         grouped = [name for name in COMMANDS if name.startswith(f"{word} ")]
         hint = f"Did you mean '{grouped[0]}'?" if grouped else suggestion(word, COMMANDS)
         raise UsageError(f"There is no command '{word}'.", hint=hint or "See `headrace --help`.")
+    if arguments and {"-h", "--help", "help"}.isdisjoint(arguments):
+        raise UsageError("Give a command.", hint="See `headrace --help`.")
     listed = "\n".join(f"  {name:<18}{command.help}" for name, command in COMMANDS.items())
     raise Done(
         "usage: headrace COMMAND [options]\n\nRuns a dbt project.\n\n"
@@ -101,7 +111,7 @@ def _split(arguments: list[str]) -> tuple[str, list[str]]:
     )
 
 
-def _declare(parser: _Parser, option: Option) -> None:
+def _declare(parser: Any, option: Option) -> None:
     settings: dict[str, Any] = {"dest": option.name, "help": option.help or argparse.SUPPRESS}
     if option.kind in _SWITCHES:
         settings["action"] = argparse.BooleanOptionalAction

@@ -66,7 +66,7 @@ class Console:
             if self._is_terminal and not flags.quiet and flags.log_format != "json":
                 from headrace.cli.progress import Progress
 
-                self._progress = Progress(self._total)
+                self._progress = Progress(self._total, flags.use_colors)
         elif event.name == "NodeStart" and self._progress:
             self._progress.started(event.subject)
 
@@ -95,9 +95,17 @@ class Console:
             about = f" in {node.resource_type.replace('_', ' ')} {node.label_in_logs}: "
             text = describe(found, self.invocation.root) if found else str(result.message)
             label = "Warning" if level == "warn" else found.code if found else "Failure"
+            self._gap()
             self._log(Event("RunResultError", level, "", found, result), about + text, label)
         seconds = (datetime.now(UTC) - self.invocation.started_at).total_seconds()
+        self._gap()
         self._log(Event("StatsLine", "info", ""), f"{totals(results)} in {seconds:.2f}s")
+
+    def _gap(self) -> None:
+        flags = self.invocation.flags
+        if flags.log_format != "json" and not flags.quiet and _RANKS[flags.log_level] <= 1:
+            with suppress(OSError):
+                sys.stderr.write("\n")
 
     def _log(self, event: Event, text: str, label: str = "") -> None:
         invocation, rank = self.invocation, _RANKS[event.level]

@@ -68,12 +68,13 @@ GLOBAL = (
         "which tests come with a selected node",
         ("eager", "cautious", "buildable", "empty"),
     ),
+    Option("--version-check", "switch", "install only hub versions that suit this dbt release"),
     own("--threads", "number", "how many nodes run at once"),
     # dbt's options that tune things Headrace does not have.
     *(
         Option(f"--{name}", "ignored switch")
         for name in (
-            *("version-check", "send-anonymous-usage-stats", "static-parser", "populate-cache"),
+            *("send-anonymous-usage-stats", "static-parser", "populate-cache"),
             *("use-experimental-parser", "cache-selected-only", "log-cache-events", "introspect"),
             *("use-colors-file", "show-all-deprecations", "partial-parse-file-diff"),
             *("use-v2-parser", "single-threaded", "show-resource-report", "use-fast-test-edges"),

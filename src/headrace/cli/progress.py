@@ -14,15 +14,15 @@ _FRAME_SECONDS = 0.1
 
 
 class Progress:
-    """Lines are printed in batches, once a frame, since redrawing the bar costs more than a node."""
+    """Lines are printed once a frame, since redrawing the bar costs more than a node."""
 
-    def __init__(self, total: int) -> None:
+    def __init__(self, total: int, colours: bool) -> None:
         self._bar = Bar(
             BarColumn(24),
             MofNCompleteColumn(),
             TimeElapsedColumn(),
             TextColumn("{task.description}", markup=False),
-            console=Console(stderr=True),
+            console=Console(stderr=True, color_system="auto" if colours else None),
             transient=True,
             auto_refresh=False,
             redirect_stdout=False,

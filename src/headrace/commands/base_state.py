@@ -19,7 +19,7 @@ from headrace.core.events import Event
 from headrace.core.files import digest, read_bytes, read_text, write_atomically
 from headrace.core.invocation import Invocation
 from headrace.core.positions import line_of
-from headrace.parse.cache import Cache, _engine_version
+from headrace.parse.cache import Cache, engine_version
 from headrace.parse.loader import Loader
 from headrace.project.discovery import discover
 from headrace.project.git import Checkout, Git, GitError
@@ -141,7 +141,7 @@ class _Base:
             for kind, _, name in (read.partition(":") for read in reads)
         ]
         given = (workspace.target, invocation.flags.vars, invocation.custom_env, values)
-        place = (_engine_version(), workspace.root.root, self._commit)
+        place = (engine_version(), workspace.root.root, self._commit)
         return digest(repr((place, given, list(self._package_stamps()))))
 
     def _package_stamps(self) -> Iterator[object]:

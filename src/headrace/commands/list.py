@@ -29,7 +29,7 @@ def run(invocation: Invocation) -> Outcome:
         keys = [key for argument in flags.output_keys for key in argument.split()]
         if members:
             invocation.answer("\n".join(_line(each, flags.output, keys) for each in members))
-        else:
+        elif not flags.select:
             invocation.warn(Diagnostic("No nodes are selected.", "NoNodesSelected"))
     return Outcome()
 

@@ -4,7 +4,7 @@ from headrace.artifacts.results import write_run_results
 from headrace.commands.session import Session, open_session
 from headrace.compile.scope import RunScope
 from headrace.context.macros import BUILT_IN, Written
-from headrace.core.errors import CompileError, UsageError, suggestion
+from headrace.core.errors import CompileError, Diagnostic, UsageError, suggestion
 from headrace.core.invocation import Invocation
 from headrace.core.nodes import Member
 from headrace.core.results import Outcome, Result
@@ -26,6 +26,13 @@ def run_in(session: Session, only: object = None) -> Outcome:
         (macros.of_package(p)[name] for p in searched if name in macros.of_package(p)), None
     )
     owner = found.macro.package_name if isinstance(found, Written) else macros.root
+    if found is None and not flags.sql:
+        known = [macro for table in macros.packages.values() for macro in table]
+        message = f"There is no macro named '{flags.macro}'."
+        session.invocation.error(
+            Diagnostic(message, CompileError.code, hint=suggestion(name, known))
+        )
+        return Outcome(False)
     if flags.defer:
         session.load_deferred()
 
@@ -33,12 +40,7 @@ def run_in(session: Session, only: object = None) -> Outcome:
         scope = RunScope(runtime, None, owner)
         if flags.sql:
             scope.connection.execute_foreign(scope.text(flags.sql))
-        elif found is None:
-            known = [macro for table in macros.packages.values() for macro in table]
-            raise CompileError(
-                f"There is no macro named '{flags.macro}'.", hint=suggestion(name, known)
-            )
-        else:
+        elif found is not None:
             scope.bind(found)(**flags.args)
         # dbt drops work that the macro did not commit, and still reports success.
         runtime.release(commit=True)

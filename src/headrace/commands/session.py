@@ -8,7 +8,7 @@ from functools import cached_property
 
 from headrace.artifacts.manifest import write_manifest
 from headrace.artifacts.saved import Saved
-from headrace.core.errors import Diagnostic, UsageError
+from headrace.core.errors import Diagnostic, UsageError, suggestion
 from headrace.core.invocation import Invocation
 from headrace.core.nodes import Member, Node
 from headrace.core.values import plural
@@ -22,6 +22,7 @@ class Session:
     def __init__(self, invocation: Invocation, loader: Loader) -> None:
         self.invocation = invocation
         self.flags = invocation.flags
+        self.loader = loader
         self.runtime = loader.load()
         self.manifest = self.runtime.manifest
         self._selector = Selector(self.runtime, lambda: self.state)
@@ -51,7 +52,10 @@ class Session:
         named = {"default": default, "all": allowed}
         for name in (*self.flags.resource_types, *self.flags.exclude_resource_types):
             if name not in named and name not in RESOURCE_TYPES:
-                raise UsageError(f"'{name}' is not one of {', '.join(RESOURCE_TYPES)}.")
+                raise UsageError(
+                    f"'{name}' is not one of {', '.join(RESOURCE_TYPES)}.",
+                    hint=suggestion(name, RESOURCE_TYPES),
+                )
         wanted, unwanted = (
             {kind for name in names for kind in named.get(name, [name])}
             for names in (

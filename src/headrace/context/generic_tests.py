@@ -22,7 +22,7 @@ def render_test(scope: NodeScope, node: GenericTest) -> str:
     if name in table:
         scope.used[table[name].unique_id] = None
     arguments = {
-        key: value if key == "column_name" else _render(scope, value)
+        key: value if key == "column_name" else render_argument(scope, value)
         for key, value in metadata.kwargs.items()
     }
     if name in table:
@@ -42,11 +42,11 @@ def render_test(scope: NodeScope, node: GenericTest) -> str:
     )
 
 
-def _render(scope: NodeScope, value: Any) -> Any:
+def render_argument(scope: NodeScope, value: Any) -> Any:
     if isinstance(value, list):
-        return [_render(scope, item) for item in value]
+        return [render_argument(scope, item) for item in value]
     if isinstance(value, dict):
-        return {key: _render(scope, item) for key, item in value.items()}
+        return {key: render_argument(scope, item) for key, item in value.items()}
     if not isinstance(value, str):
         return value
     if tested := _TESTED.match(value):

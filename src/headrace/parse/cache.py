@@ -37,7 +37,7 @@ class Contents(Struct, array_like=True):
 class Cache:
     def __init__(self, folder: str, reuse: bool) -> None:
         self._path = os.path.join(folder, FILE)
-        self._header = _engine_version().encode()
+        self._header = engine_version().encode()
         self._started = time.time_ns()
         stored = self._read() if reuse else Contents()
         self.previous = stored.entries
@@ -72,7 +72,7 @@ class Cache:
             self.previous, self.changed, self._code_size = self.entries, False, len(self.code)
 
 
-def _engine_version() -> str:
+def engine_version() -> str:
     """Changes whenever Python or any of Headrace's own source does."""
     marks = [sys.version, headrace.__version__]
     folders = [os.path.dirname(headrace.__file__)]

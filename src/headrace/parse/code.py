@@ -148,6 +148,7 @@ def parse_seed(reader: Reader) -> None:
     checksum = Checksum("sha256", sha256(reader.data.strip()).hexdigest())
     node = Seed(**_fields(reader, "seed", stem, "") | {"checksum": checksum})
     node.root_path = reader.workspace.projects[reader.package].root
+    reader.reads.add(f"root:{reader.package}")
     patch = reader.patch("seed", stem)
     configure(reader, node, [patch.config if patch else {}])
     scope = ParseScope(reader, node)

@@ -73,7 +73,7 @@ class Inputs:
             case "project":
                 projects = [
                     (
-                        p.root,
+                        p.prefix,
                         [(k, v, p.unrendered[k]) for k, v in p.rendered.items() if k != "vars"],
                     )
                     for p in workspace.projects.values()
@@ -83,6 +83,8 @@ class Inputs:
                 package, _, name = name.partition(":")
                 variables = workspace.variables(package)
                 return name in variables, variables.get(name)
+            case "root":
+                return workspace.projects[name].root
             case "env":
                 return invocation.env.get(name)
             case "flag":

@@ -130,10 +130,20 @@ def load_workspace(invocation: Invocation, packages: bool = True) -> Workspace:
     return workspace
 
 
+def _origin(package: Any) -> str:
+    """An entry of packages.yml without its version: one package may be listed with two ranges."""
+    versions = ("version", "revision", "install_prerelease", "warn-unpinned")
+    return str(
+        [v for k, v in package.items() if k not in versions] if type(package) is dict else package
+    )
+
+
 def _load_packages(workspace: Workspace, scope: Scope) -> None:
     root = workspace.root
     install_path = root.settings.packages_install_path
     folder = os.path.join(root.root, install_path)
+    if os.path.isdir(os.path.join(folder, "__installing", "old")):
+        raise ProjectError("Installing packages was interrupted.", hint="Run `headrace deps`.")
     for name in sorted(os.listdir(folder)) if os.path.isdir(folder) else ():
         path, prefix = os.path.join(folder, name), f"{install_path}/{name}/"
         if os.path.isfile(os.path.join(path, FILE)) and not name.startswith("."):
@@ -145,7 +155,7 @@ def _load_packages(workspace: Workspace, scope: Scope) -> None:
     for file in ("packages.yml", "dependencies.yml"):
         if os.path.isfile(path := os.path.join(root.root, file)):
             listed = read_mapping(path, file).get("packages") or ()
-            wanted, installed = len(set(map(str, listed))), len(workspace.projects) - 1
+            wanted, installed = len(set(map(_origin, listed))), len(workspace.projects) - 1
             if wanted > installed:
                 raise ProjectError(
                     f"{file} lists {wanted} package(s), but {install_path} holds {installed}.",

@@ -6,6 +6,7 @@ from headrace.compile.scope import RunScope
 from headrace.context.runtime import Runtime
 from headrace.core.nodes import Member, Node
 from headrace.core.results import Result
+from headrace.core.values import plural
 from headrace.run.hooks import run_hooks
 from headrace.run.plan import plan
 from headrace.run.runner import Action, Runner
@@ -30,7 +31,10 @@ def execute(
         invocation.emit(*event, result.status, result)  # type: ignore[arg-type]
 
     threads = threads or runtime.workspace.target["threads"]
-    about = f"Running {len(work)} nodes on {threads} threads (target '{runtime.workspace.target['name']}')"
+    target = runtime.workspace.target["name"]
+    about = (
+        f"Running {plural(len(work), 'node')} on {plural(threads, 'thread')} (target '{target}')"
+    )
     invocation.emit("ConcurrencyLine", "info", about, len(work))
     if writes:
         _create_schemas(runtime, work.values())

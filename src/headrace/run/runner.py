@@ -1,5 +1,6 @@
 """Compile and execute one member, and say what became of it."""
 
+import re
 import threading
 import time
 from collections.abc import Callable
@@ -8,14 +9,16 @@ from datetime import UTC, datetime
 from headrace.compile.compiler import Compiler
 from headrace.compile.scope import RunScope
 from headrace.context.runtime import Runtime
-from headrace.core.errors import CompileError, Diagnostic, Failure
+from headrace.core.errors import CompileError, DatabaseError, Diagnostic, Failure
 from headrace.core.nodes import Code, GenericTest, Member, Model, Node
 from headrace.core.resources import UnitTest
 from headrace.core.results import Result, Timing
 from headrace.core.values import plural
 from headrace.run.guards import check_before_building
 from headrace.run.query_comment import query_comment
+from headrace.run.screens import Screens
 
+_QUOTED_LINE = re.compile(r"^(LINE \d+: )(.*)\n( *)(?=\^)", re.M)
 Action = Callable[["Runner", Member], Result]
 
 
@@ -23,6 +26,7 @@ class Runner:
     def __init__(self, runtime: Runtime, action: Action) -> None:
         self.runtime = runtime
         self.compiler = Compiler(runtime)
+        self.screens = Screens(runtime)
         self._action = action
         self._compiled_at: dict[str, datetime] = {}
 
@@ -75,10 +79,23 @@ def _place(runtime: Runtime, member: Member) -> tuple[str, tuple[str, ...]]:
 def failed(runtime: Runtime, member: Member, failure: Failure) -> Result:
     file, near = _place(runtime, member)
     diagnostic = failure.at(file, *near).diagnostic
+    if isinstance(failure, DatabaseError) and diagnostic.file == file and not near:
+        _point_at_source(diagnostic)
     if path := getattr(member, "compiled_path", None):
         diagnostic.trail += (f"compiled code at {path}",)
     message = f"{diagnostic.code} in {member.resource_type} {member.name}: {diagnostic.message}"
     return Result(member, "error", message, diagnostic=diagnostic)
+
+
+def _point_at_source(diagnostic: Diagnostic) -> None:
+    """A database numbers the lines of its statement; the user needs the line of the file."""
+    if quoted := _QUOTED_LINE.search(diagnostic.message):
+        number, text, indent = quoted.groups()
+        marked = len(indent) - len(number)
+        word = re.match(r"[\w.]*", text[max(marked, 0) :])
+        diagnostic.near = (text.strip(" ."), word.group() if word else "")
+        caret = " " * max(marked, 0) + quoted.string[quoted.end() :]
+        diagnostic.message = f"{quoted.string[: quoted.start()].rstrip()}\n{text}\n{caret}"
 
 
 def compile_only(runner: Runner, member: Member) -> Result:
@@ -118,6 +135,9 @@ def _build_relation(runner: Runner, member: Node) -> Result:
 
 def _test(runner: Runner, test: Node) -> Result:
     scope = runner.compile(test)
+    scope.connection.comment = query_comment(scope)
+    if runner.screens.clears(scope):
+        return Result(test, "pass", None, 0, {"_message": "OK"})
     result = runner.materialize(scope)
     rows = scope.statements["main"].raw_rows()
     if len(rows) != 1 or len(rows[0]) != 3:

@@ -6,7 +6,7 @@ from heapq import heappop, heappush
 
 from headrace.context.runtime import Runtime
 from headrace.core.graph import Graph
-from headrace.core.nodes import Member
+from headrace.core.nodes import GenericTest, Member
 from headrace.core.results import FAILED, Result
 
 
@@ -114,11 +114,17 @@ class Scheduler:
             blocks = failed and member.config.get("on_error") != "continue"
             with self._changed:
                 self._record(result)
-                self._release(self._settle(key, member.label_in_logs if blocks else None))
+                self._release(self._settle(key, _cause(member) if blocks else None))
 
     def _stop(self) -> None:
         self._cancelled.set()
         self._runtime.cancel()
+
+
+def _cause(member: Member) -> str:
+    if isinstance(member, GenericTest):
+        return f"a test of {(member.file_key_name or '').partition('.')[2]}"
+    return member.label_in_logs
 
 
 def _skipped(member: Member, cause: str | None) -> Result:

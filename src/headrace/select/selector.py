@@ -39,15 +39,16 @@ class Selector:
     def refuse_unknown_names(self) -> None:
         """For a selection that came out empty: a misspelt name must not pass for an idle run."""
         for unknown in self._unknown:
-            value = str(unknown.value)
-            kinds = (unknown.method,) if unknown.method in ("source", "exposure") else None
-            names = {
-                member.label_in_logs
-                for member in self._members.values()
-                if (member.resource_type in kinds if kinds else member.resource_type != "test")
-            }
-            message = f"'{unknown.raw}' names nothing in this project."
-            raise UsageError(message, hint=suggestion(value, names))
+            raise UsageError(f"'{unknown.raw}' names nothing in this project.")
+
+    def _suggest(self, unknown: Criterion) -> str | None:
+        kinds = (unknown.method,) if unknown.method in ("source", "exposure") else None
+        names = {
+            member.label_in_logs
+            for member in self._members.values()
+            if (member.resource_type in kinds if kinds else member.resource_type != "test")
+        }
+        return suggestion(unknown.value, names)
 
     def _evaluate(self, spec: Spec) -> Selection:
         if isinstance(spec, Criterion):
@@ -66,7 +67,8 @@ class Selector:
 
     def _warn_empty(self, spec: Combination) -> None:
         message = f"The selection '{spec.expected}' does not match any enabled nodes."
-        self._runtime.invocation.warn(Diagnostic(message, "NoNodesForSelectionCriteria"))
+        hint = next((self._suggest(each) for each in self._unknown if each in spec.parts), None)
+        self._runtime.invocation.warn(Diagnostic(message, "NoNodesForSelectionCriteria", hint=hint))
 
     def _criterion(self, spec: Criterion) -> Selection:
         graph = self._graph
