@@ -92,6 +92,7 @@ def saved_at(session: "Session", ref: str) -> Saved:
             for warning in record.warnings:
                 session.invocation.warn(warning)
             return _SavedCommit(manifest, results)
+    session.loader.cache.save()  # The commit's parse starts from it.
     with base.parsed() as runtime:
         write_manifest(runtime)
         written = os.path.join(runtime.workspace.target_folder, "manifest.json")

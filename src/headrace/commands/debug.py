@@ -104,7 +104,7 @@ class _Checks:
         secrets = [str(secret) for secret in profile.dialect.secrets(profile.output) if secret]
         for key, value in profile.target.items():
             if key not in _REPEATED and value and isinstance(value, str | int):
-                text = masked(str(value))
+                text = masked(str(value), self._invocation)
                 self._invocation.answer(
                     self._invocation.scrub_message(f"  {key}: {MASK if text in secrets else text}")
                 )

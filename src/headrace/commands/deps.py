@@ -109,6 +109,7 @@ def _from_lock(entries: list[Entry], sources: Sources, pool: Executor) -> list[P
 
 
 def _save(invocation: Invocation, addition: Addition) -> None:
-    write_atomically(os.path.join(invocation.root, addition.file), addition.text.encode())
+    path = os.path.realpath(os.path.join(invocation.root, addition.file))
+    write_atomically(path, addition.text.encode())
     place = ", in place of its earlier entry" if addition.replaced else ""
     invocation.info(f"Added the package to {addition.file}{place}")

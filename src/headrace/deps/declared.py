@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 from msgspec import Struct
 
 from headrace.core.errors import Failure, ProjectError, suggestion
-from headrace.core.invocation import MASK
+from headrace.core.invocation import MASK, Invocation
 from headrace.deps.versions import Bound, parse_bound, range_texts
 from headrace.jinja.scope import Scope
 from headrace.project.project import read_mapping
@@ -46,6 +46,8 @@ class Entry(Struct):
     # A file of the root project, or the name of the package that asks.
     asker: str
     file: str | None = None
+    # The address as messages may show it.
+    shown: str = ""
 
     @property
     def address(self) -> str:
@@ -53,7 +55,7 @@ class Entry(Struct):
 
     @property
     def label(self) -> str:
-        return masked(self.address) + (f" ({self.subdirectory})" if self.subdirectory else "")
+        return self.shown + (f" ({self.subdirectory})" if self.subdirectory else "")
 
     @property
     def url(self) -> str:
@@ -95,9 +97,12 @@ class Entry(Struct):
         raise PackageError(message, file=self.file, near=near, hint=hint) from None
 
 
-def masked(text: str) -> str:
-    """Hide the parts of any address that may be credentials."""
-    return _CREDENTIALS.sub(MASK, text)
+def masked(text: str, invocation: Invocation | None) -> str:
+    """Hide the parts of any address that may be credentials.
+
+    Known secrets go first: one that is partly hidden could no longer be recognised.
+    """
+    return _CREDENTIALS.sub(MASK, invocation.scrub_message(text) if invocation else text)
 
 
 def declaring_file(folder: str, prefix: str = "") -> tuple[str, Any]:
@@ -134,7 +139,8 @@ def read_entries(listed: Any, scope: Scope | None, asker: str, file: str | None)
             fields = scope.deep(written) if scope else written
         except Failure as failure:
             raise failure.at(file or asker) from None
-        entries.append(entry := Entry(kinds[0], fields, written, asker, file))
+        shown = masked(str(fields[kinds[0]]), scope.invocation if scope else None)
+        entries.append(entry := Entry(kinds[0], fields, written, asker, file, shown))
         _check(entry)
     return entries
 

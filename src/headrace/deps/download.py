@@ -39,8 +39,9 @@ class Damaged(PackageError):
 
 
 def download(invocation: Invocation, url: str) -> Iterator[bytes]:
-    lead, size = f"Cannot download {masked(url)}", 0
-    invocation.emit("PackageDownload", "debug", f"GET {masked(url)}")
+    shown = masked(url, invocation)
+    lead, size = f"Cannot download {shown}", 0
+    invocation.emit("PackageDownload", "debug", f"GET {shown}")
     try:
         with requests.Session() as session:
             session.headers["User-Agent"] = f"headrace/{__version__}"

@@ -23,7 +23,11 @@ class Lock(NamedTuple):
     def entries(self, scope: Scope, declared: list[Entry]) -> list[Entry]:
         """An address that was masked on the way in is taken from the declared entry again."""
         scrub = scope.invocation.scrub
-        written = {scrub(e.written[e.kind]): e.written[e.kind] for e in declared}
+        written = {
+            scrub(form): entry.written[entry.kind]
+            for entry in declared
+            for form in (entry.address, entry.written[entry.kind])
+        }
         entries = []
         for entry in read_entries(self.packages, None, FILE, FILE):
             address = written.get(entry.address, entry.address)

@@ -167,7 +167,8 @@ class Sources:
             checkout = Checkout(git, commit, tempfile.mkdtemp(dir=self._scratch))
             checkout.add(folder := os.path.join(checkout.folder, entry.subdirectory))
         except GitError as error:
-            raise PackageError(f"Cannot fetch {entry.label}: {masked(str(error))}") from None
+            cause = masked(str(error), self._invocation)
+            raise PackageError(f"Cannot fetch {entry.label}: {cause}") from None
         if not is_within(folder := os.path.realpath(folder), checkout.folder):
             raise PackageError(f"The subdirectory of {entry.label} is outside its repository.")
         return folder, commit
