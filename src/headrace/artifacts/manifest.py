@@ -30,7 +30,7 @@ def write_manifest(runtime: Runtime) -> None:
     workspace, manifest, invocation = runtime.workspace, runtime.manifest, runtime.invocation
     if not invocation.flags.write_json:
         return
-    about = metadata(invocation, "manifest/v12") | {
+    about: dict[str, Any] = metadata(invocation, "manifest/v12") | {
         "project_name": manifest.project_name,
         "project_id": md5(manifest.project_name.encode(), usedforsecurity=False).hexdigest(),
         "user_id": None,

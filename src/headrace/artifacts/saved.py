@@ -76,6 +76,8 @@ class SavedManifest(Struct):
 class SavedResult(Struct):
     unique_id: str
     status: str
+    execution_time: float = 0.0
+    adapter_response: dict[str, Any] = {}
     max_loaded_at: datetime | None = None
     batch_results: dict[str, list[tuple[datetime, datetime]]] | None = None
 

@@ -70,7 +70,8 @@ def parse(arguments: list[str], env: Mapping[str, str]) -> tuple[Command, dict[s
         known = [spelling for option in options for spelling in option.spellings.split()]
         hint = suggestion(unknown[0], known) or f"See `{parser.prog} --help`."
         raise UsageError(f"{name} does not take '{unknown[0]}'.", hint=hint)
-    values, given = vars(parsed), {}
+    values = vars(parsed)
+    given: dict[str, Any] = {}
     for option in options:
         value = values[option.name] if option.name in values else _from_env(option, env)
         if value is not None and not option.kind.startswith("ignored"):

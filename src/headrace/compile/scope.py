@@ -129,8 +129,8 @@ class RunScope(NodeScope):
 
     @computed
     def defer_relation(self) -> Relation | None:
-        saved = self.subject and self.runtime.deferred.get(self.subject.unique_id)
-        return saved and self.runtime.workspace.relation(saved)
+        saved = self.runtime.deferred.get(self.subject.unique_id if self.subject else "")
+        return None if saved is None else self.runtime.workspace.relation(saved)
 
     @exposed
     def function(self, *args: str) -> Relation:

@@ -72,7 +72,7 @@ class MacroTable:
         tables: Iterable[Mapping[str, Definition]] = [self.visible(package)]
         rules = self._workspace.root.settings.dispatch
         order = next(
-            (r.get("search_order") for r in rules if r.get("macro_namespace") == namespace), 0
+            (r.get("search_order") for r in rules if r.get("macro_namespace") == namespace), ()
         )
         if namespace and (order or namespace == BUILT_IN or namespace in self.packages):
             tables = map(self.of_package, order or (self.root, namespace))

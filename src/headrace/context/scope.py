@@ -80,7 +80,7 @@ class Package:
         return f"<package {self._name}>"
 
     def get(self, name: str, default: Any = None) -> Any:
-        return self[name] if name in self else default
+        return self[name] if name in self._macros else default
 
     def keys(self) -> list[str]:
         return list(self._macros)

@@ -122,15 +122,14 @@ class Engine:
         shape, literals, offsets = piece
         root = self._roots.get(shape)
         if root is None:
-            namespace = dict(_RUNTIME)
+            namespace: dict[str, Any] = dict(_RUNTIME)
             exec(self._code(shape, offsets, source), namespace)
             root = self._roots[shape] = namespace["root"]
         return Segment(root, literals, offsets)
 
     def _code(self, shape: str, offsets: list[int], source: str) -> CodeType:
-        code: CodeType
         if shape in self._stored:
-            code = marshal.loads(self._stored[shape])
+            code: CodeType = marshal.loads(self._stored[shape])
             return code
         from headrace.jinja.codegen import compile_shape
 

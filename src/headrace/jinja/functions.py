@@ -31,7 +31,7 @@ class Modules:
         if name == "pytz":
             import pytz
 
-            return {name: getattr(pytz, name) for name in pytz.__all__}  # type: ignore[attr-defined]
+            return {name: getattr(pytz, name) for name in pytz.__all__}
         return dict({"re": _RE, "itertools": _ITERTOOLS}[name])
 
 

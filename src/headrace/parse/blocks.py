@@ -13,9 +13,9 @@ _CALL = re.compile(r"\(\s*+(?:([\w.]++))")
 
 
 def parse_macros(reader: Reader) -> None:
-    path = {"path": reader.file.original_path}
     for block in blocks(reader.text(), ("macro", "test", "materialization")):
-        macro = Macro(**reader.identity("macro", _name(block)) | path, macro_sql=block.source)
+        macro = Macro(**reader.identity("macro", _name(block)), macro_sql=block.source)
+        macro.path = reader.file.original_path
         if block.kind == "materialization":
             listed = _LANGUAGES.match(block.source, 2)
             macro.supported_languages = re.findall(r"\w+", listed[1]) if listed else ["sql"]

@@ -145,8 +145,8 @@ def _snapshot_problem(config: Config) -> str | None:
 
 def parse_seed(reader: Reader) -> None:
     stem = reader.file.stem
-    checksum = Checksum("sha256", sha256(reader.data.strip()).hexdigest())
-    node = Seed(**_fields(reader, "seed", stem, "") | {"checksum": checksum})
+    node = Seed(**_fields(reader, "seed", stem, ""))
+    node.checksum = Checksum("sha256", sha256(reader.data.strip()).hexdigest())
     node.root_path = reader.workspace.projects[reader.package].root
     reader.reads.add(f"root:{reader.package}")
     patch = reader.patch("seed", stem)

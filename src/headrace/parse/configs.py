@@ -24,7 +24,7 @@ _SHARED: Config = {
     "meta": {},
     "group": None,
 }
-_NODE = _SHARED | {
+_NODE: Config = _SHARED | {
     "materialized": "view",
     "incremental_strategy": None,
     "batch_size": None,
@@ -171,7 +171,7 @@ class Configs:
     def resolve(
         self, kind: str, fqn: Sequence[str], own: Iterable[Config] = ()
     ) -> tuple[Config, Config]:
-        """The config, and its unrendered form. `own` is what the node's files say, weakest first."""
+        """The config and its unrendered form. `own` is what the node says, weakest first."""
         workspace = self._workspace
         config, unrendered, _ = self._layer(workspace.projects[fqn[0]], kind, fqn)
         for level in own:
@@ -198,7 +198,7 @@ class Configs:
         key = (project.name, kind, *fqn[:depth])
         if key not in self._layers:
             levels = _levels(project.rendered.get(section), fqn[:depth])
-            config, unrendered = DEFAULTS[kind], {}
+            config, unrendered = DEFAULTS[kind], Config()
             try:
                 for level in levels:
                     config = merge(config, level)

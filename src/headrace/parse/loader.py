@@ -26,7 +26,7 @@ class Loader:
 
     def load(self) -> Runtime:
         """Each stage's files may read what the stages before it defined."""
-        files = []
+        files: list[File] = []
         for project in self.runtime.workspace.projects.values():
             files += discover(project)
             if project.hooks("on-run-start") or project.hooks("on-run-end"):

@@ -10,7 +10,7 @@ from headrace.project.discovery import File
 
 
 class Reader:
-    """A parser adds to `facts`, and reads other files only through `inputs`, noting it in `reads`."""
+    """A parser adds to `facts`. It sees other files only through `inputs`, noted in `reads`."""
 
     def __init__(self, inputs: Inputs, file: File, data: bytes) -> None:
         self.inputs = inputs

@@ -106,9 +106,9 @@ class YamlScope(Scope):
         text = entry.get("description")
         if text is None:
             return "", []
-        self._docs_used = used = []
+        self._docs_used = []
         try:
-            return self.text(str(text)), used
+            return self.text(str(text)), self._docs_used
         except CompileError as error:
             raise error.at(self.reader.file.shown, entry.get("name", "")) from None
 

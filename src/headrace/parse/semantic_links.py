@@ -12,7 +12,8 @@ M = TypeVar("M", bound=Member)
 
 
 def link_semantics(manifest: Manifest) -> None:
-    measures, models = {}, {model.name: model for model in manifest.semantic_models.values()}
+    measures: dict[str, Member] = {}
+    models = {model.name: model for model in manifest.semantic_models.values()}
     for model in models.values():
         node = manifest.find_ref(model.refs[0], model.package_name)
         if node is None:

@@ -103,7 +103,7 @@ def _parse_table(
     columns = [(column(scope, each), each) for each in entries(table, "columns")]
     description, doc_blocks = scope.description(table)
     node = Source(
-        **reader.identity("source", name, source) | {"path": reader.file.original_path},
+        **reader.identity("source", name, source),
         fqn=fqn,
         config=config,
         unrendered_config=unrendered,
@@ -127,6 +127,7 @@ def _parse_table(
         meta=config["meta"],
         tags=config["tags"],
     )
+    node.path = node.original_file_path
     # dbt applies the project's quoting to this name, though not to what source() gives.
     relation = reader.workspace.dialect.source_relation(node)
     relation.quote_policy = reader.workspace.quoting.merged(node.quoting)

@@ -45,7 +45,7 @@ class Column:
         dtype, first, second = match.groups()
         if second is not None:
             return cls(name, dtype, None, int(first), int(second))
-        return cls(name, dtype, first and int(first))
+        return cls(name, dtype, int(first) if first else None)
 
     @classmethod
     def string_type(cls, size: int) -> str:
