@@ -7,6 +7,7 @@ from headrace.builtin.registry import dispatched, macro
 from headrace.context.scope import NodeScope
 from headrace.core.errors import CompileError
 from headrace.core.nodes import Function
+from headrace.core.values import as_list
 
 
 @dispatched
@@ -25,6 +26,17 @@ def materialization_function_default(scope: NodeScope) -> dict[str, Any]:
     with building(scope, "function") as this:
         parts = (node.config["type"], node.arguments, node.returns["data_type"], query_of(scope))
         main(scope, scope.call("get_create_function_sql", this, *parts))
+    return {"relations": [this]}
+
+
+@macro
+def materialization_table_function_default(scope: NodeScope) -> dict[str, Any]:
+    """A model as a function of its `parameters` that gives rows."""
+    names = as_list(scope.settings.get("parameters"))
+    arguments = [{"name": str(name), "default_value": None} for name in names]
+    with building(scope, "function") as this:
+        query = query_of(scope)
+        main(scope, scope.call("get_create_function_sql", this, "table", arguments, None, query))
     return {"relations": [this]}
 
 

@@ -6,7 +6,7 @@ from headrace.core.errors import Diagnostic
 from headrace.core.positions import line_of
 
 # Lines of these files may hold a password.
-_PRIVATE = ("profiles.yml", "packages.yml", "dependencies.yml", ".env")
+_PRIVATE = ("profiles.yml", "packages.yml", "dependencies.yml", "package-lock.yml", ".env")
 _LARGEST = 4 << 20
 
 

@@ -176,6 +176,7 @@ class Configs:
         config, unrendered, _ = self._layer(workspace.projects[fqn[0]], kind, fqn)
         for level in own:
             if level:
+                level = self._in_common_words(level)
                 config = merge(config, level)
                 unrendered = unrendered | {_SPELLINGS.get(k, k): v for k, v in level.items()}
         if fqn[0] != workspace.root.name:
@@ -184,6 +185,10 @@ class Configs:
             for level in levels:
                 config = merge(config, level)
         return config, unrendered
+
+    def _in_common_words(self, level: Config) -> Config:
+        aliases = self._workspace.dialect.config_aliases
+        return {aliases.get(key, key): value for key, value in level.items()} if aliases else level
 
     def _layer(
         self, project: Project, kind: str, fqn: Sequence[str]
@@ -198,6 +203,7 @@ class Configs:
         key = (project.name, kind, *fqn[:depth])
         if key not in self._layers:
             levels = _levels(project.rendered.get(section), fqn[:depth])
+            levels = list(map(self._in_common_words, levels))
             config, unrendered = DEFAULTS[kind], Config()
             try:
                 for level in levels:

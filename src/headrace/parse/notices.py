@@ -1,12 +1,13 @@
 """Settings that are accepted but change nothing here, so the user is told of them."""
 
+import os
 from collections.abc import Iterator
 from typing import Any
 
 from headrace.context.runtime import Runtime
 from headrace.core.errors import Diagnostic
 from headrace.core.nodes import Member
-from headrace.project.project import FILE
+from headrace.project.project import FILE, Project, read_mapping
 
 # Config keys of dbt v2, and dbt-core's keys for warehouse catalogs.
 _NO_EFFECT = frozenset(
@@ -24,10 +25,13 @@ def give_notices(runtime: Runtime) -> None:
                 told.add(key)
                 message = f"The config '{key}', as on '{node.name}', has no effect in Headrace."
                 runtime.invocation.emit("UnusedConfig", "info", message)
-    if "manage_state" in root.settings.flags:
-        runtime.invocation.emit(
-            "UnusedConfig", "info", "The flag 'manage_state' has no effect in Headrace."
-        )
+    for setting in _idle_settings(root):
+        runtime.invocation.emit("UnusedConfig", "info", f"{setting} has no effect in Headrace.")
+    folders = root.rendered.get("check-paths") or ["checks"]
+    if runtime.invocation.flags.which == "build" and any(
+        os.path.isdir(os.path.join(root.root, each)) for each in folders
+    ):
+        runtime.invocation.info("build does not run the project's checks; `headrace check` does.")
     paths = [(name, path) for name in _SECTIONS for path in _paths(root.rendered.get(name), ())]
     if not paths:
         return
@@ -59,3 +63,13 @@ def _paths(tree: Any, path: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
             yield path
         for key, value in below.items():
             yield from _paths(value, (*path, str(key)))
+
+
+def _idle_settings(root: Project) -> Iterator[str]:
+    yield from (f"The flag '{name}'" for name in ("manage_state",) if name in root.settings.flags)
+    yield from (f"'{key}'" for key in ("osi-paths", "ai_provider") if key in root.rendered)
+    if os.path.isfile(os.path.join(root.root, "catalogs.yml")):
+        yield "catalogs.yml"
+    path = os.path.join(root.root, "dependencies.yml")
+    if os.path.isfile(path) and read_mapping(path, "dependencies.yml").get("projects"):
+        yield "'projects' in dependencies.yml"

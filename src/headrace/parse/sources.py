@@ -30,6 +30,7 @@ _NO_QUOTING = dict.fromkeys(("database", "schema", "identifier", "column"))
 
 def parse_source(scope: YamlScope, entry: Config) -> None:
     reader = scope.reader
+    entry = {reader.workspace.dialect.config_aliases.get(k, k): v for k, v in entry.items()}
     check_keys(scope, entry, _SOURCE_KEYS)
     name = name_of(scope, entry, "source")
     if "overrides" in entry:

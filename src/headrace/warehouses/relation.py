@@ -147,7 +147,7 @@ class Relation:
         parts = (self.database, self.schema, self.identifier)
         return ".".join(
             [
-                quote(part) if quoted else part
+                self.quoted(part) if quoted else part
                 for part, quoted, included in zip(
                     parts, self.quote_policy, self.include_policy, strict=True
                 )

@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -28,7 +29,8 @@ class Database(Warehouse):
         if token := output.get("motherduck_token"):
             options["motherduck_token"] = token
         try:
-            self._root = duckdb.connect(path, config=options)
+            attempts = int((output.get("retries") or {}).get("connect_attempts") or 1)
+            self._root = _connect(path, options, attempts)
         except duckdb.Error as error:
             locked = "lock" in str(error).lower()
             raise DatabaseError(
@@ -99,6 +101,15 @@ class Database(Warehouse):
         path = entry.get("path") if entry.get("type") else self._locate(entry.get("path"))
         alias = f" as {entry['alias']}" if entry.get("alias") else ""
         return f"attach if not exists {literal(path)}{alias}" + (f" ({listed})" if listed else "")
+
+
+def _connect(path: str, options: dict[str, Any], attempts: int) -> duckdb.DuckDBPyConnection:
+    for attempt in range(attempts - 1):
+        try:
+            return duckdb.connect(path, config=options)
+        except duckdb.IOException:
+            time.sleep(2**attempt)
+    return duckdb.connect(path, config=options)
 
 
 def _value(value: Any) -> str:

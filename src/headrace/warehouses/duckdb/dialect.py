@@ -13,11 +13,20 @@ from headrace.core.values import as_list
 from headrace.warehouses.column import Column
 from headrace.warehouses.dialect import Dialect
 from headrace.warehouses.relation import Relation, literal
+from headrace.warehouses.types import Types
 
 if TYPE_CHECKING:
     from headrace.warehouses.connection import Warehouse
 
-_UNSUPPORTED = ("plugins", "filesystems", "remote", "use_credential_provider", "flights")
+_UNSUPPORTED = (
+    "plugins",
+    "filesystems",
+    "remote",
+    "use_credential_provider",
+    "flights",
+    "is_ducklake",
+    "extension_repositories",
+)
 _SHAPES = {"settings": dict, "config_options": dict, "attach": list, "secrets": list}
 _SENSITIVE = re.compile("secret|password|token|key|connection_string", re.I)
 _IN_ADDRESS = re.compile(r"(?:token|password)=([^&\s]+)|://[^:/\s]+:([^@\s]+)@")
@@ -65,6 +74,14 @@ class DuckDB(Dialect):
     incremental_strategies = ("append", "delete+insert", "merge", "microbatch")
     default_incremental_strategy = "delete+insert"
     materializations = ("table", "incremental", "external")
+    types = Types(
+        {"float": "real", "datetime": "timestamp", "logical": "boolean", "int128": "hugeint"}
+        | {"long": "bigint", "short": "smallint", "int1": "tinyint", "signed": "integer"}
+        | dict.fromkeys(("char", "character", "bpchar"), "varchar")
+        | dict.fromkeys(("bytea", "binary", "varbinary"), "blob"),
+        {"decimal": (18, 3)},
+        unsized=("varchar",),
+    )
 
     def target_fields(self, output: dict[str, Any]) -> dict[str, Any]:
         for key in _UNSUPPORTED:

@@ -1,6 +1,8 @@
 """One thread's DuckDB session."""
 
+import os
 import re
+import sys
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -82,6 +84,9 @@ class Session(Connection):
 
     def run_python(self, model: Callable[[Any, Callable[[str], Any]], Any], name: str) -> str:
         cursor = self._cursor
+        # Imports in a model go through Python's one search path.
+        folders = map(os.path.abspath, self.database.output.get("module_paths") or ())
+        sys.path += [folder for folder in folders if folder not in sys.path]
         self.send("set python_enable_replacements = true", False)
         try:
             frame = model(cursor, lambda relation: cursor.sql(f"select * from {relation}"))
@@ -111,9 +116,8 @@ class Session(Connection):
         elif column.is_float() and new_type.startswith("DECIMAL"):
             # The last binary digits of a computed double are noise, not data.
             changed = f"{stored} is null or abs({stored} - {name}) > abs({name}) * 1e-14"
-        found = self.query(
-            f"select {name}::varchar from {relation} where {name} is not null and ({changed}) limit 1"
-        )
+        rows = f"{relation} where {name} is not null and ({changed})"
+        found = self.query(f"select {name}::varchar from {rows} limit 1")
         return str(found[0][0]) if found else None
 
     def is_keyed(self, relation: Relation) -> bool:
