@@ -4,6 +4,10 @@ import pytest
 
 from harness.packages import GIT_ENV, Repository, package_files, tree
 from harness.project import Project
+from headrace.commands.base_state import runtime_at
+from headrace.compile.compiler import render
+from headrace.compile.scope import RunScope
+from headrace.core.invocation import Invocation
 
 
 @pytest.fixture
@@ -112,6 +116,8 @@ def test_other_packages_come_from_the_installed_folder(project, repository, tmp_
     declare(kit="v2", extra="v1")
     assert changed(project) == ["extra_model"]
     assert "kit has another version" in project.run("ls -s state:modified --base HEAD").output
+    project.remove("package-lock.yml")
+    assert "list of packages differs" in project.run("ls -s state:modified --base HEAD").output
     declare()
     assert "kit is no longer installed" in project.run("ls -s state:modified --base HEAD").output
 
@@ -156,3 +162,13 @@ def test_what_a_commit_cannot_give_is_explained(project, repository, tmp_path_fa
     alone = Project.create(tmp_path_factory.mktemp("alone"))
     alone.write("models/a.sql", "select 1")
     assert "needs a git repository" in alone.run("ls -s state:new --base HEAD", expect=2).output
+
+
+def test_a_commits_models_compile_with_its_macros_and_todays_target(project, repository):
+    project.write("models/report.sql", "select {{ one() }} from {{ ref('orders') }}")
+    repository.commit()
+    project.write("macros/m.sql", "{% macro one() %}2{% endmacro %}")
+    invocation = Invocation({"target": "ci"}, project.env, str(project.root), lambda event: None)
+    with runtime_at(invocation, "HEAD") as runtime:
+        node = runtime.manifest.nodes["model.shop.report"]
+        assert render(RunScope(runtime, node), node) == 'select 1 from "shop"."ci"."orders"'

@@ -69,7 +69,10 @@ class Hub:
             def log_message(self, *_):
                 pass
 
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        class Server(ThreadingHTTPServer):
+            request_queue_size = 64
+
+        self._server = Server(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self._server.server_port}"
         self.env = {"DBT_PACKAGE_HUB_URL": self.url + "/", "no_proxy": "127.0.0.1"}
         threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()

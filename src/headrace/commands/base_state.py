@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from headrace.commands.session import Session
 
 _CACHE_FILE = "headrace-base.cache"
+_PACKAGE_LISTS = ("packages.yml", "dependencies.yml", "package-lock.yml")
 _FLAG = re.compile(r"flags\W+([A-Z_]+)")
 # What the old project warns of is no longer anyone's to fix.
 _QUIET = {"warn_error": False, "warn_error_options": {}}
@@ -147,7 +148,7 @@ class _Base:
 
     def _package_stamps(self) -> Iterator[object]:
         root, *packages = self._workspace.projects.values()
-        paths = [os.path.join(root.root, "package-lock.yml")]
+        paths = [os.path.join(root.root, file) for file in _PACKAGE_LISTS]
         for package in packages:
             paths += (os.path.join(package.root, FILE), *(f.absolute for f in discover(package)))
         for path in paths:

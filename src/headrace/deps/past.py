@@ -41,6 +41,8 @@ def provide_packages(
     warnings += [
         f"The package {name} is no longer installed." for name in then if name not in found
     ]
+    if not (then and now) and _remote(listed) - _remote(declaring_file(current.root.root)[1]):
+        warnings.append("The list of packages differs at the base commit.")
     os.makedirs(folder, exist_ok=True)
     for name, path in found.items():
         if not os.path.lexists(link := os.path.join(folder, name)):
@@ -79,3 +81,8 @@ def _pins(root: str) -> dict[str, object]:
         if lock := read_lock(root):
             return dict(lock.by_name())
     return {}
+
+
+def _remote(listed: object) -> set[str]:
+    entries = listed if isinstance(listed, list) else []
+    return {repr(entry) for entry in entries if isinstance(entry, dict) and "local" not in entry}
