@@ -10,17 +10,30 @@ from headrace.context.statements import agate_table
 from headrace.core.errors import CompileError, DatabaseError
 from headrace.core.files import digest
 from headrace.core.values import as_list
+from headrace.jinja.functions import diff_of_two_dicts
 from headrace.warehouses.column import Column
 from headrace.warehouses.relation import Relation, literal, quote
+
+
+def spoken(relation: Relation) -> str:
+    """A relation's type as SQL spells it."""
+    return (relation.type or "table").replace("_", " ")
+
 
 sql_text(
     drop_table=lambda relation: f"drop table if exists {relation}",
     drop_view=lambda relation: f"drop view if exists {relation}",
-    get_drop_sql=lambda relation: f"drop {relation.type} if exists {relation.render()}",
+    get_drop_sql=lambda relation: f"drop {spoken(relation)} if exists {relation.render()} cascade",
     get_empty_subquery_sql=lambda select_sql, select_sql_header=None: (
         f"{select_sql_header or ''}select * from (\n{select_sql}\n) as empty where false limit 0"
     ),
     information_schema_name=lambda database: "information_schema",
+    get_grant_sql=lambda relation, privilege, grantees: (
+        f"grant {privilege} on {relation} to {', '.join(grantees)}"
+    ),
+    get_revoke_sql=lambda relation, privilege, grantees: (
+        f"revoke {privilege} on {relation} from {', '.join(grantees)}"
+    ),
     copy_grants=lambda: True,
     can_clone_table=lambda: False,
     should_revoke=lambda existing_relation, full_refresh_mode=True: bool(existing_relation),
@@ -35,7 +48,8 @@ def change(scope: NodeScope, sql: str, begin: bool = True) -> str:
 
 def scratch(relation: Relation, purpose: str = "new") -> Relation:
     """A name beside `relation` that no user's table can have."""
-    return relation.replace(identifier=f"{relation.identifier}__{purpose}_{os.urandom(6).hex()}")
+    lead = str(relation.identifier).encode()[:32].decode(errors="ignore")  # Names have a limit.
+    return relation.replace(identifier=f"{lead}__{purpose}_{os.urandom(6).hex()}")
 
 
 def temporary(relation: Relation, purpose: str = "new") -> Relation:
@@ -106,15 +120,17 @@ def get_columns_in_relation(scope: NodeScope, relation: Any) -> list[Column]:
     if not scope.execute:
         return []
     named = scope.dialect.relation.create(relation.database, relation.schema, relation.identifier)
+    named.quote_policy = getattr(relation, "quote_policy", named.quote_policy)
     if getattr(relation, "external", None):
         return scope.connection.columns(relation)
     if named.schema is None:
         found = scope.connection.list_relations(named.key[2])
         return scope.connection.columns(found[0]) if found else []
     try:
-        return scope.connection.columns(named) if scope.connection.find(named) else []
+        columns = scope.connection.columns(named) if scope.connection.find(named) else []
     except DatabaseError as error:
         raise DatabaseError(f"Cannot read the columns of {named}: {error}") from None
+    return [column.reported() for column in columns]
 
 
 @macro
@@ -196,7 +212,7 @@ def truncate_relation(scope: NodeScope, relation: Relation) -> str:
 def rename_relation(scope: NodeScope, from_relation: Relation, to_relation: Relation) -> str:
     if not scope.execute:
         return ""
-    kind = (scope.connection.find(from_relation) or from_relation).type or "table"
+    kind = spoken(scope.connection.find(from_relation) or from_relation)
     name = to_relation.include(database=False, schema=False).render()
     return change(scope, f"alter {kind} {from_relation.render()} rename to {name}")
 
@@ -269,7 +285,8 @@ def get_create_index_sql(scope: NodeScope, relation: Relation, index_dict: Any) 
         raise CompileError("An index needs `columns`.", near=["indexes"])
     name = quote(f"index_{digest(f'{relation}{index_dict}{scope.invocation.id}')}")
     unique = "unique " if index_dict.get("unique") else ""
-    return f"create {unique}index {name} on {relation} ({columns})"
+    method = f" using {index_dict['type']}" if index_dict.get("type") else ""
+    return f"create {unique}index {name} on {relation}{method} ({columns})"
 
 
 @dispatched
@@ -282,7 +299,7 @@ def create_indexes(scope: NodeScope, relation: Relation) -> str:
 
 @dispatched
 def alter_relation_comment(scope: NodeScope, relation: Relation, relation_comment: str) -> str:
-    return f"comment on {relation.type or 'table'} {relation} is {literal(relation_comment)};"
+    return f"comment on {spoken(relation)} {relation} is {literal(relation_comment)};"
 
 
 @dispatched
@@ -311,7 +328,16 @@ def persist_docs(
 def apply_grants(
     scope: NodeScope, relation: Any, grant_config: Any, should_revoke: Any = True
 ) -> str:
-    if grant_config and scope.execute:
+    if not grant_config or not scope.execute:
+        return ""
+    held = scope.connection.grants(relation)
+    if held is None:
         message = f"{scope.dialect.name} has no grants, so those on {relation} have no effect."
         scope.warn(message, "AdapterEventWarning")
+        return ""
+    for privilege, grantees in diff_of_two_dicts(held, grant_config).items():
+        change(scope, scope.call("get_revoke_sql", relation, privilege, grantees))
+    for privilege, grantees in diff_of_two_dicts(grant_config, held).items():
+        if grantees:
+            change(scope, scope.call("get_grant_sql", relation, privilege, grantees))
     return ""

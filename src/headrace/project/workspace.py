@@ -1,6 +1,7 @@
 """The root project with its profile and installed packages: all that is known before parsing."""
 
 import os
+import re
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +13,7 @@ from headrace.project.profile import Profile, load_profile
 from headrace.project.project import FILE, Project, find_root, read_mapping, render_project
 from headrace.warehouses.relation import EPHEMERAL_PREFIX, Policy, Relation
 
+_READS_TARGET = re.compile(r"""\{[{%](?:'[^']*'|"[^"]*"|[^'"}])*?\btarget\b""")
 _VARS_FILE = "vars.yml"
 
 
@@ -85,7 +87,7 @@ class _Unconnected(Scope):
     """For commands that need no profile: whatever depends on the target renders as nothing."""
 
     def native(self, source: str, lenient: bool = False) -> Any:
-        return None if "target" in source and "{" in source else super().native(source)
+        return None if _READS_TARGET.search(source) else super().native(source)
 
 
 def open_root(invocation: Invocation) -> tuple[Templates, Config, Config, list[Diagnostic]]:

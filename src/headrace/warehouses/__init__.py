@@ -6,6 +6,8 @@ from importlib import import_module
 from headrace.core.errors import ProjectError
 from headrace.warehouses.dialect import Dialect
 
+EMBEDDED = "duckdb"
+
 
 def dialect_named(name: str) -> Dialect:
     with os.scandir(os.path.dirname(__file__)) as entries:

@@ -73,6 +73,10 @@ class Column:
 
     expanded_data_type = data_type
 
+    def reported(self) -> "Column":
+        """As templates expect it. The engine keeps the whole type in `dtype`; dbt may split it."""
+        return self
+
     def is_string(self) -> bool:
         return self.dtype.lower() in self.STRINGS
 

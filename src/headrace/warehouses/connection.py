@@ -13,7 +13,6 @@ from headrace.warehouses.column import Column
 from headrace.warehouses.relation import Relation
 
 _DDL = re.compile(r"\b(?:create|drop|alter|attach|detach|import|call)\b", re.I)
-_WHOLESALE = re.compile(r"\b(?:cascade|attach|detach|import|call)\b", re.I)
 _CONTROL = re.compile(
     r"(?:^|;)(?:\s|--.*\n)*+(begin|start\s+transaction|commit|rollback|end|abort)"
     r"(?:\s+transaction)?\s*(?=;|$)",
@@ -32,6 +31,8 @@ class CsvFile(NamedTuple):
     shown: str
     delimiter: str | None
     column_types: Mapping[str, str]
+    # With quote_columns off, names take the warehouse's own letter case.
+    folds_names: bool = False
 
 
 class CatalogRow(NamedTuple):
@@ -104,6 +105,18 @@ class Connection(ABC):
         """Whether foreign keys may tie this table to another."""
         return False
 
+    def has_dependents(self, relation: Relation) -> bool:
+        """Whether dropping this relation must go through `replacing`."""
+        return self.is_keyed(relation)
+
+    def redefine_view(self, view: Relation, query: str) -> bool:
+        """Change a view where it stands, if the warehouse can."""
+        return False
+
+    def grants(self, relation: Relation) -> dict[str, list[str]] | None:
+        """The grantees of each privilege, or None where the warehouse has no grants."""
+        return None
+
     def execute(self, sql: str, fetch: bool = False, limit: int | None = None) -> Rows:
         self.warehouse.invocation.emit("SQLQuery", "debug", sql)
         return self.send(f"{self.comment[0]}{sql}{self.comment[1]}", fetch, limit)
@@ -169,6 +182,9 @@ class Connection(ABC):
 class Warehouse(ABC):
     """An open database: a connection for each thread, and a cache of what exists."""
 
+    # Statements that can add or remove relations which they do not name.
+    wholesale = re.compile(r"\b(?:(?:drop|alter)\s+schema|attach|detach|import|call)\b", re.I)
+
     def __init__(self, invocation: Invocation, database: str) -> None:
         self.invocation = invocation
         self.database = database
@@ -206,8 +222,7 @@ class Warehouse(ABC):
             connection.cancel()
 
     def key(self, relation: Relation) -> tuple[str, str, str]:
-        key = relation.key
-        return key if key[0] else (self.database.lower(), key[1], key[2])
+        return (relation if relation.database else relation.replace(database=self.database)).key
 
     def known(self, connection: Connection) -> dict[tuple[str, str, str], Relation]:
         known = self._known
@@ -220,7 +235,9 @@ class Warehouse(ABC):
 
     def remember(self, relation: Relation) -> None:
         with self._lock:
-            self._doubted.update(() if self._known is not None else _WORD.findall(relation.key[2]))
+            self._doubted.update(
+                () if self._known is not None else _WORD.findall(relation.key[2].lower())
+            )
             if self._known is not None:
                 self._known[relation.key] = relation
 
@@ -228,8 +245,8 @@ class Warehouse(ABC):
         """Stop trusting the cache for any name in `sql`; such names are looked up each time."""
         with self._lock:
             self._doubted.update(_WORD.findall(sql.lower()))
-            if _WHOLESALE.search(sql):
+            if self.wholesale.search(sql):
                 self._known = None
 
     def is_doubted(self, name: str) -> bool:
-        return bool(self._doubted) and self._doubted.issuperset(_WORD.findall(name))
+        return bool(self._doubted) and self._doubted.issuperset(_WORD.findall(name.lower()))

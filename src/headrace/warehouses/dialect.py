@@ -32,6 +32,10 @@ class Dialect(ABC):
     # This warehouse's own words for `database` and `schema`, in profiles and configs.
     config_aliases: Mapping[str, str] = MappingProxyType({})
     types = Types()
+    # Whether CREATE OR REPLACE works on any table or view. If not, a new one is swapped in.
+    replaces_in_place = True
+    # Whether a query's types carry the lengths and precisions that a contract declares.
+    contracts_compare_sizes = True
     # Whether `select *` puts the columns of `join ... using` first.
     using_columns_first = False
 
@@ -46,6 +50,10 @@ class Dialect(ABC):
     def describe(self, name: str, data_type: str) -> Column:
         """How the warehouse would report a column that was created with an unquoted name."""
         return self.column(name, data_type)
+
+    def same(self, left: str, right: str, nulls: bool) -> str:
+        """SQL for two keys being equal. `nulls` says whether NULL must match NULL."""
+        return f"{left} is not distinct from {right}"
 
     def stand_in(self) -> dict[str, Any]:
         """A profile's output for when there is none. It is never used to connect."""

@@ -136,7 +136,8 @@ class Relation:
         wanted = (database, schema, identifier)
         if wanted == (None, None, None):
             raise CompileError("matches() needs a database, a schema or an identifier.")
-        return all(w is None or w.lower() == k for w, k in zip(wanted, self.key, strict=True))
+        pairs = zip(wanted, self.key, strict=True)
+        return all(part is None or part.lower() == own.lower() for part, own in pairs)
 
     def quoted(self, identifier: str) -> str:
         return quote(identifier)

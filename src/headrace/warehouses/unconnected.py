@@ -3,13 +3,16 @@
 import re
 from collections.abc import Callable, Mapping
 from types import MappingProxyType
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
 from headrace.core.errors import ProjectError, UsageError
 from headrace.core.invocation import Invocation
 from headrace.warehouses.column import Column
 from headrace.warehouses.dialect import Dialect
 from headrace.warehouses.relation import Relation
+
+if TYPE_CHECKING:
+    from headrace.warehouses.connection import Warehouse
 
 _SENSITIVE = re.compile("secret|pass|token|key", re.I)
 Macros = Mapping[str, Callable[..., str]]
@@ -89,7 +92,7 @@ class Unconnected(Dialect):
     def macros(self) -> Macros:
         return self.own_macros
 
-    def open(self, output: dict[str, Any], invocation: Invocation) -> NoReturn:
+    def open(self, output: dict[str, Any], invocation: Invocation) -> "Warehouse":
         raise UsageError(
             f"Running on {self.title} is not supported.",
             hint="parse, ls, lineage, impact and check need no connection, and work on it.",

@@ -1,1 +1,1 @@
-"""Postgres, as a dialect with no connection."""
+"""Postgres, through psycopg."""

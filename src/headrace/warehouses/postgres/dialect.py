@@ -1,13 +1,21 @@
 """Postgres's names, types and profile fields."""
 
+from importlib.util import find_spec
 from types import MappingProxyType
+from typing import TYPE_CHECKING, Any
 
-from headrace.core.errors import CompileError
+from headrace.core.errors import CompileError, UsageError
+from headrace.core.invocation import Invocation
+from headrace.warehouses.column import Column
+from headrace.warehouses.relation import Relation, literal
 from headrace.warehouses.types import Types
 from headrace.warehouses.unconnected import (
     Unconnected,
     constraints,
 )
+
+if TYPE_CHECKING:
+    from headrace.warehouses.connection import Warehouse
 
 _PER_YEAR = {"year": 1, "quarter": 4, "month": 12}
 _SECONDS = {
@@ -41,13 +49,53 @@ def dateadd(datepart: object, interval: object, moment: object) -> str:
     return f"({moment} + ({interval}) * interval '{step}')"
 
 
+def create_function(relation: Any, kind: str, arguments: Any, returns: str, body: str) -> str:
+    if kind != "scalar":
+        raise CompileError("Only scalar functions are supported on Postgres.")
+    parameters = ", ".join(
+        f"{each['name']} {each['data_type']}"
+        + ("" if each["default_value"] is None else f" default {each['default_value']}")
+        for each in arguments
+    )
+    signature = f"{relation}({parameters}) returns {returns}"
+    return f"create or replace function {signature} language sql as {literal(body)}"
+
+
 def listagg(measure: object, delimiter: object, order: object, limit: object) -> str:
     if limit:
         return f"array_to_string((array_agg({measure} {order or ''}))[1:{limit}], {delimiter})"
     return f"string_agg({measure}, {delimiter} {order or ''})"
 
 
+class PostgresRelation(Relation):
+    @property
+    def key(self) -> tuple[str, str, str]:
+        """Postgres keeps the case of a quoted name, so "Orders" and orders are two tables."""
+        database, schema, name = (
+            (part or "") if quoted else (part or "").lower()
+            for part, quoted in zip(self.path, self.quote_policy, strict=True)
+        )
+        return database, schema, name
+
+
+class PostgresColumn(Column):
+    def reported(self) -> Column:
+        found = self.from_description(self.column, self.dtype)
+        if self.dtype.endswith("]"):
+            return PostgresColumn(self.column, "ARRAY")
+        return found if self.dtype.endswith(")") else self
+
+    @property
+    def data_type(self) -> str:
+        is_unsized = self.is_string() and self.char_size is None
+        return self.dtype if is_unsized else super().data_type
+
+
 class Postgres(Unconnected):
+    relation = PostgresRelation
+    column = PostgresColumn
+    replaces_in_place = False
+    contracts_compare_sizes = False
     name = "postgres"
     title = "Postgres"
     shown = ("host", "port", "user", "role", "search_path", "sslmode", "connect_timeout")
@@ -66,8 +114,22 @@ class Postgres(Unconnected):
             "listagg": listagg,
             "any_value": lambda expression: f"min({expression})",
             "current_timestamp": lambda: "now()",
+            "snapshot_get_time": lambda: "now()::timestamp",
+            "get_create_function_sql": create_function,
         }
     )
+
+    def same(self, left: str, right: str, nulls: bool) -> str:
+        # Postgres can neither hash nor index IS NOT DISTINCT FROM, but it can hash arrays.
+        return f"array[{left}] = array[{right}]" if nulls else f"{left} = {right}"
+
+    def open(self, output: dict[str, Any], invocation: Invocation) -> "Warehouse":
+        if find_spec("psycopg") is None:
+            hint = "Install it with: pip install 'headrace[postgres]'"
+            raise UsageError("Running on Postgres needs its driver.", hint=hint)
+        from headrace.warehouses.postgres.database import Database
+
+        return Database(output, invocation, self.target_fields(output)["database"])
 
 
 DIALECT = Postgres()
