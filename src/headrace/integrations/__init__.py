@@ -1,0 +1,1 @@
+"""Plug-ins that other tools load."""

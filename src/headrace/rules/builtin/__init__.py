@@ -1,0 +1,1 @@
+"""The rules that come with Headrace, a module for each category."""
