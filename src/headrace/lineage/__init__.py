@@ -11,11 +11,12 @@ be traced has `trace.unknown`. It gives a `Trace`:
     trace.complete       whether `columns` lists every column
     trace.rows           the input columns that decide which rows there are
     trace.reads          every input column that the SQL names, used or not
-    trace.tables         the parents that the SQL reads
+    trace.tables         the nodes that the SQL reads
     trace.unknown        why the edges cannot be relied on, or None
 
-An `Edge` is (node, column, kind) and always points at a direct parent. Column names are in lower
-case, and the column `ALL` stands for every column of its node.
+An `Edge` is (node, column, kind). It points at a direct parent, or at a node that the SQL reads by
+its relation's name, without ref(). Column names are in lower case, and the column `ALL` stands for
+every column of its node.
 """
 
 from headrace.lineage.project import Lineage

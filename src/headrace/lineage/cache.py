@@ -15,7 +15,7 @@ from headrace.lineage.trace import Trace
 
 FILE = "headrace.lineage"
 # Room for both branches of an incremental model, before and after a change.
-_KEPT_PER_NODE = 4
+_KEPT_PER_NODE = 6
 _Entries = dict[str, dict[str, bytes]]
 
 

@@ -2,20 +2,25 @@
 
 from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import Any, NamedTuple, NoReturn
 
 from headrace.compile.compiler import render
 from headrace.compile.scope import RunScope
 from headrace.compile.windows import Window
+from headrace.context.macros import Definition
 from headrace.context.runtime import Runtime
+from headrace.core.manifest import REFERABLE
 from headrace.core.nodes import Code, Member, Node
 from headrace.core.resources import Source
 from headrace.jinja.scope import computed, exposed
-from headrace.lineage.trace import Cause, Trace, Unknown
+from headrace.lineage.request import Parent, names_of
+from headrace.lineage.trace import UNLISTED, Cause, Trace, Unknown
 from headrace.warehouses.column import Column
 from headrace.warehouses.relation import Relation
 
-Key = tuple[str, str, str]
+# A date spine asks for its length, which changes how many rows it has but not what they read.
+_COUNTER = "get_intervals_between"
 # The type that templates see for a column whose type is not known. A cast to it changes nothing.
 NO_TYPE = "unknown"
 # Per-run values are fixed, so that unchanged SQL compiles to the same text.
@@ -47,62 +52,80 @@ def relation_of(runtime: Runtime, member: Member) -> Relation:
     return runtime.workspace.relation(member)
 
 
-def compile_offline(
-    runtime: Runtime,
-    node: Code,
-    parents: dict[Key, str],
-    trace_of: Callable[[str], Trace],
-    built: Trace | None,
-) -> Compiled:
-    """`built` is what the node's own table holds, or None before its first build."""
-    warehouse = _Imagined(runtime, node, parents, trace_of, built)
-    scope = _OfflineScope(runtime, node, warehouse)
-    if node.config.get("incremental_strategy") == "microbatch":
-        scope.batch = _BATCH
-    return Compiled(render(scope, node), warehouse.asked, sorted(warehouse.assumed), scope.reads)
+class OfflineCompiler:
+    def __init__(self, runtime: Runtime, trace_of: Callable[[str, Code], Trace | None]) -> None:
+        """`trace_of` gives the trace of a node for its reader, unless the two form a cycle."""
+        self.runtime = runtime
+        self.trace_of = trace_of
+        packages = runtime.macros.packages.values()
+        self._counters: list[Definition] = [m[_COUNTER] for m in packages if _COUNTER in m]
+        self._counters.append(runtime.macros.built_ins[_COUNTER])
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for key, member in self.runtime.manifest.members.items():
+            if member.resource_type in (*REFERABLE, "source"):
+                for name in set(names_of(relation_of(self.runtime, member).key)[:2]):
+                    found.setdefault(name, []).append(key)
+        return found
+
+    def nodes_named(self, name: str) -> list[str]:
+        """The project's nodes whose relation has this name, with at least its schema."""
+        return self._by_name.get(name, [])
+
+    def compile(self, node: Code, parents: list[Parent], built: Trace | None) -> Compiled:
+        """`built` is what the node's own table holds, or None before its first build."""
+        warehouse = _Imagined(self, node, parents, built)
+        scope = _OfflineScope(self.runtime, node, warehouse)
+        for definition in self._counters:
+            scope.override(definition, 2)
+        if node.config.get("incremental_strategy") == "microbatch":
+            scope.batch = _BATCH
+        sql, partial = render(scope, node), warehouse.partly_known
+        if UNLISTED in sql.lower():  # The template has left a place for the other columns.
+            partial = {}
+        for key, trace in partial.items():
+            if not trace.columns:
+                name = self.runtime.manifest.members[key].label_in_logs
+                raise Untraceable("input columns", f"it depends on the unknown columns of {name}")
+        return Compiled(sql, warehouse.asked, sorted(partial), scope.reads)
 
 
 class _Imagined:
-    """A connection to a warehouse in which every parent is built. It runs no queries."""
+    """A connection to a warehouse in which the rest of the project is built. It runs no queries."""
 
     def __init__(
-        self,
-        runtime: Runtime,
-        node: Code,
-        parents: dict[Key, str],
-        trace_of: Callable[[str], Trace],
-        built: Trace | None,
+        self, compiler: OfflineCompiler, node: Code, parents: list[Parent], built: Trace | None
     ) -> None:
-        self._runtime, self._node, self._parents = runtime, node, parents
-        self._trace_of, self._built = trace_of, built
+        self._compiler, self._node, self._parents, self._built = compiler, node, parents, built
         self.asked = False
-        self.assumed: set[str] = set()
+        self.partly_known: dict[str, Trace] = {}
 
-    def _is_own(self, relation: Relation) -> bool:
-        return relation.key == self._runtime.workspace.own_relation(self._node).key
+    def _node_at(self, relation: Relation) -> str:
+        if relation.key == self._compiler.runtime.workspace.own_relation(self._node).key:
+            self.asked = True
+            return self._node.unique_id
+        found = [parent.node for parent in self._parents if parent.key == relation.key]
+        for key in found or self._compiler.nodes_named(names_of(relation.key)[0]):
+            return key
+        raise Untraceable("live query", f"it asks the warehouse about {relation}")
 
     def find(self, relation: Relation) -> Relation | None:
-        if self._is_own(relation):
-            self.asked = True
-            if self._built is None:
-                return None
-        elif relation.key not in self._parents:
-            raise Untraceable("live query", f"it asks the warehouse whether {relation} exists")
-        return relation.replace(type="table")
+        is_own = self._node_at(relation) == self._node.unique_id
+        return None if is_own and self._built is None else relation.replace(type="table")
 
     def columns(self, relation: Relation) -> list[Column]:
-        if self.find(relation) is None:
-            return []
-        key = self._parents.get(relation.key)
-        trace = self._trace_of(key) if key else self._built
-        assert trace is not None
-        if not trace.complete:
-            if not trace.columns:
-                name = relation.identifier
-                raise Untraceable("input columns", f"it lists the unknown columns of {name}")
-            self.assumed.update([key] if key else [])
-        dialect = self._runtime.dialect
-        return [dialect.describe(each.name, each.type or NO_TYPE) for each in trace.columns]
+        key = self._node_at(relation)
+        if key == self._node.unique_id:
+            trace = self._built or Trace()
+        elif (found := self._compiler.trace_of(key, self._node)) is None:
+            raise Untraceable("live query", f"it asks the warehouse about {relation}")
+        elif not (trace := found).complete:
+            self.partly_known[key] = trace
+        described = [(column.name, column.type or NO_TYPE) for column in trace.columns]
+        described += [(UNLISTED, NO_TYPE)] * (not trace.complete)
+        return [self._compiler.runtime.dialect.describe(*pair) for pair in described]
 
     def begin(self) -> None:
         pass

@@ -15,7 +15,7 @@ from headrace.core.resources import Source
 from headrace.core.values import as_list
 from headrace.lineage.cache import TraceCache
 from headrace.lineage.declared import Catalog, bare_name, declared, read_catalog, seed_trace
-from headrace.lineage.offline import Untraceable, compile_offline, relation_of
+from headrace.lineage.offline import OfflineCompiler, Untraceable, relation_of
 from headrace.lineage.request import Parent, Request
 from headrace.lineage.trace import Edge, Trace, Unknown
 
@@ -39,6 +39,10 @@ class Lineage:
         self._cache = cache or TraceCache(runtime.workspace.target_folder, runtime.invocation)
         self._traces: dict[str, Trace] = {}
         self._parents: dict[str, Parent] = {}
+        self._unfinished: set[str] = set()
+        self._compiler = OfflineCompiler(runtime, self._for_reader)
+        # Ids to use in marks in place of nodes' own, to compare across a change of id.
+        self.labels: dict[str, str] = {}
         # The outside values that compiling each node used (see parse.cache).
         self.inputs: dict[str, set[str]] = {}
 
@@ -68,8 +72,10 @@ class Lineage:
             member = members[pending[-1]]
             if missing := [parent for parent in member.parents if parent not in traces]:
                 pending += missing
-            elif pending.pop() not in traces:
-                traces[member.unique_id] = self._trace(member)
+            elif (ready := pending.pop()) not in traces:
+                self._unfinished.add(ready)
+                traces[ready] = self._trace(member)
+                self._unfinished.remove(ready)
         return traces[key]
 
     def _trace(self, member: Member) -> Trace:
@@ -117,14 +123,24 @@ class Lineage:
         if key not in self._parents:
             trace, relation = self.of(key), relation_of(self.runtime, self.manifest.members[key])
             columns = [(column.name, column.type) for column in trace.columns]
-            self._parents[key] = Parent(key, relation.key, columns, trace.complete, trace.excluded)
+            label = self.labels.get(key, key)
+            self._parents[key] = Parent(
+                key, label, relation.key, columns, trace.complete, trace.excluded
+            )
         return self._parents[key]
+
+    def _for_reader(self, key: str, reader: Code) -> Trace | None:
+        """SQL can name any relation, even one that is built from the reader."""
+        if key not in reader.parents:
+            needed = self.manifest.graph.ancestors([key]) | {key}
+            if not needed.isdisjoint(self._unfinished):
+                return None
+        return self.of(key)
 
     def _from_sql(self, node: Code) -> Trace:
         runtime, members = self.runtime, self.manifest.members
         parents = [self._parent(k) for k in node.parents if isinstance(members[k], Node | Source)]
-        by_key = {parent.key: parent.node for parent in parents}
-        first = compile_offline(runtime, node, by_key, self.of, None)
+        first = self._compiler.compile(node, parents, None)
         self.inputs[node.unique_id] = first.reads
         request = Request(
             runtime.dialect.grammar,
@@ -137,12 +153,19 @@ class Lineage:
         )
         trace = self._analyse(node, request)
         if first.asked and trace.mark:
-            later = compile_offline(runtime, node, by_key, self.of, trace)
+            try:
+                later = self._compiler.compile(node, parents, trace)
+            except Untraceable as stop:  # The first build still shows which columns there are.
+                return msgspec.structs.replace(trace, unknown=stop.unknown)
             first.reads.update(later.reads)
             if later.sql != first.sql:
                 request.branches.append(later.sql)
                 request.assumed = sorted({*first.assumed, *later.assumed})
-                return self._analyse(node, request)
+                trace = self._analyse(node, request)
+        named = {key for name in trace.outside for key in self._compiler.nodes_named(name)}
+        if hidden := [key for key in sorted(named) if self._for_reader(key, node) is not None]:
+            request.parents += map(self._parent, hidden)
+            return self._analyse(node, request)
         return trace
 
     def _analyse(self, node: Code, request: Request) -> Trace:

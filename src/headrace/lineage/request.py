@@ -2,11 +2,20 @@
 
 from msgspec import Struct
 
+# Database, schema and identifier, in lower case.
+Key = tuple[str, str, str]
+
+
+def names_of(key: Key) -> list[str]:
+    """The ways in which SQL can name a relation, fullest first."""
+    return [".".join(filter(None, key[start:])) for start in range(3)]
+
 
 class Parent(Struct, array_like=True):
     node: str
-    # Database, schema and identifier, in lower case.
-    key: tuple[str, str, str]
+    # What stands for the node in marks.
+    label: str
+    key: Key
     columns: list[tuple[str, str | None]]
     complete: bool
     excluded: list[str]
@@ -15,7 +24,7 @@ class Parent(Struct, array_like=True):
 class Request(Struct, array_like=True):
     grammar: str
     using_columns_first: bool
-    own_key: tuple[str, str, str]
+    own_key: Key
     parents: list[Parent]
     # The SQL of the first build, then of later builds if that differs.
     branches: list[str]

@@ -6,6 +6,8 @@ from typing import Literal
 from msgspec import Struct
 
 ALL = "*"
+# A template that lists a relation's columns sees this name last, where there may be more.
+UNLISTED = "headrace_unlisted"
 Cause = Literal["python", "live query", "input columns", "compile", "syntax", "unsupported", "name"]
 
 
@@ -13,7 +15,8 @@ class Edge(Struct, frozen=True, order=True, array_like=True):
     """A parent's column, and how it is used.
 
     For a column, `kind` is copy, rename or derive. For rows, it is join, filter, group (which
-    covers `distinct` and the key of a merge or snapshot), qualify or order.
+    covers `distinct` and the key of a merge or snapshot), qualify or order. The kind `unlisted`
+    says that a template might choose other SQL if it knew the parent's unlisted columns.
     """
 
     node: str
@@ -45,6 +48,8 @@ class Trace(Struct, array_like=True, dict=True):
     rows: list[Edge] = []
     reads: list[tuple[str, str]] = []
     tables: list[str] = []
+    # The names of relations that the SQL reads and that are not in the project.
+    outside: list[str] = []
     # Equal for two versions of a node when both choose their rows alike.
     mark: str = ""
     # An unknown node may still list columns and edges. Count it as reading all of its parents.

@@ -9,7 +9,7 @@ from sqlglot import exp
 from sqlglot.dialects.dialect import Dialect
 from sqlglot.errors import ParseError, SqlglotError
 
-from headrace.lineage.request import Parent, Request
+from headrace.lineage.request import Parent, Request, names_of
 from headrace.lineage.sql.queries import Queries, reach, stacked, with_marks_of
 from headrace.lineage.sql.types import Types
 from headrace.lineage.sql.values import (
@@ -23,7 +23,7 @@ from headrace.lineage.sql.values import (
     either,
     opaque,
 )
-from headrace.lineage.trace import ALL, Column, Edge, Trace, Unknown
+from headrace.lineage.trace import ALL, UNLISTED, Column, Edge, Trace, Unknown
 
 NESTING = 150
 _BRACKETS = re.compile(r"'[^']*+'|--[^\n]*+|([(\[{]|\bcase\b)|([)\]}]|\bend\b)", re.I)
@@ -84,7 +84,8 @@ class Analyser:
             added = [(name, computed([keys], str(at))) for at, name in enumerate(request.added)]
             table = table.holding(table.columns + added).distinct_names()
         trace = _as_trace(table, queries.findings.named)
-        trace.rows += [Edge(node, ALL, "filter") for node in request.assumed]
+        trace.rows += [Edge(node, ALL, "unlisted") for node in request.assumed]
+        trace.outside = sorted(relations.outside)
         if names := list(queries.findings.unresolved):
             trace.unknown = Unknown("name", f"it reads '{names[0]}', which none of its inputs has")
         return trace
@@ -97,36 +98,35 @@ class _Relations:
         self._request = request
         self.own: Table | None = None
         self.read_own = False
+        self.outside: set[str] = set()
 
     def find(self, parts: list[str]) -> Table:
         name = ".".join(parts)
-        parents = [p for p in self._request.parents if _is_named(p.key, name)]
+        parents = [p for p in self._request.parents if name in names_of(p.key)]
         if len(parents) == 1:
             return _table_of(parents[0])
         if parents:
             return _both(*map(_table_of, parents))
-        if self.own is not None and _is_named(self._request.own_key, name):
+        if self.own is not None and name in names_of(self._request.own_key):
             self.read_own = True
             return self.own
-        # A relation that is not in the project.
+        self.outside.add(name)
         return Table([], [opaque(Value(mark=name))], (), name)
-
-
-def _is_named(key: tuple[str, str, str], name: str) -> bool:
-    return any(".".join(filter(None, key[start:])) == name for start in range(3))
 
 
 def _table_of(parent: Parent) -> Table:
     node = parent.node
 
     def read(name: str, kind: str | None = None) -> Value:
-        return Value(frozenset([(node, name, False)]), f"{node}.{name}", kind and kind.lower())
+        return Value(
+            frozenset([(node, name, False)]), f"{parent.label}.{name}", kind and kind.lower()
+        )
 
     rests = [Rest(read(ALL), not parent.complete, frozenset(parent.excluded))]
     if parent.excluded:
         rests.append(Rest(read(ALL), False))
     columns = [(name, read(name, kind)) for name, kind in parent.columns]
-    return Table(columns, rests, [(node, ROWS, "")], node)
+    return Table(columns, rests, [(node, ROWS, "")], parent.label)
 
 
 def _both(table: Table, *others: Table) -> Table:
@@ -147,6 +147,7 @@ def _as_trace(table: Table, named: set[Input]) -> Trace:
     columns = [
         Column(name, None if v.type == "null" else v.type, _edges(name, v.inputs), v.mark)
         for name, v in table.columns
+        if UNLISTED not in name
     ]
     trace = Trace(columns, mark=table.mark or "one row")
     values = [value for _, value in table.columns]
@@ -156,7 +157,9 @@ def _as_trace(table: Table, named: set[Input]) -> Trace:
         trace.others = Column(ALL, None, _edges(ALL, others.inputs), mark)
         trace.excluded = sorted(frozenset.intersection(*[rest.excluded for rest in rests]))
     trace.rows = [Edge(*row) for row in sorted(table.rows) if row[1] != ROWS]
-    trace.reads = sorted({(node, name) for node, name, changed in named if not changed})
+    trace.reads = sorted(
+        {(node, name) for node, name, changed in named if not changed and name != ALL}
+    )
     used = {node for value in values for node, _, _ in value.inputs}
     trace.tables = sorted(used.union([node for node, _, _ in table.rows]))
     return trace

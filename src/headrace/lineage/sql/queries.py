@@ -22,6 +22,7 @@ from headrace.lineage.sql.values import (
     fingerprint,
     opaque,
 )
+from headrace.lineage.trace import UNLISTED
 
 _AGGREGATES = (exp.AggFunc, exp.Filter, exp.WithinGroup, exp.Window)
 _NAMED_AFTER_COLUMN = (exp.Column, exp.Dot, exp.Cast, exp.Paren)
@@ -187,6 +188,9 @@ class Queries:
                     name = item.output_name if isinstance(item, _NAMED_AFTER_COLUMN) else ""
                     name = (name or item.sql(self._grammar, comments=False)).lower()
                 columns.append((name, value))
+                if UNLISTED in name:
+                    rest = Rest(value) if name == UNLISTED else opaque(value)
+                    rests.append(rest._replace(excluded=frozenset(dict(frame.joined.columns))))
                 continue
             columns += table.columns
             rests += table.rests
@@ -269,7 +273,8 @@ class Queries:
 def stacked(left: Table, right: Table, by_name: bool) -> Table:
     """The rows of one table after those of another."""
     rests = [*left.rests, *right.rests]
-    if by_name or left.is_open or right.is_open:
+    aligned = left.is_ordered and right.is_ordered and len(left.columns) == len(right.columns)
+    if by_name or ((left.is_open or right.is_open) and not aligned):
         # By position, with the order unknown, any column of the second may lie under any name.
         anything = [] if by_name else [right.everything()]
         names = dict.fromkeys(name for name, _ in left.columns + right.columns * by_name)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from hashlib import blake2b
 from typing import NamedTuple
 
-from headrace.lineage.trace import ALL
+from headrace.lineage.trace import ALL, UNLISTED
 
 # A parent, its column, and whether the value was computed on the way.
 Input = tuple[str, str, bool]
@@ -69,6 +69,8 @@ class Rest(NamedTuple):
     excluded: frozenset[str] = frozenset()
 
     def named(self, name: str) -> Value:
+        if name == UNLISTED:
+            return self.value
         inputs = [(n, c if changed else name, changed) for n, c, changed in self.value.inputs]
         return Value(frozenset(inputs), self.value.mark.replace(ALL, name))
 
@@ -100,6 +102,11 @@ class Table:
     @property
     def is_open(self) -> bool:
         return any(rest.is_open for rest in self.rests)
+
+    @property
+    def is_ordered(self) -> bool:
+        """Whether each column's position is known, or is held for it by a template."""
+        return not self.is_open or any(UNLISTED in name for name, _ in self.columns)
 
     def listed(self, name: str) -> Value | None:
         if self._index is None:
