@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from headrace.context.statements import Response, Statement
 from headrace.core.errors import CompileError
 from headrace.warehouses.column import Column
-from headrace.warehouses.relation import Relation, literal, quote
+from headrace.warehouses.relation import Relation, literal
 
 if TYPE_CHECKING:
     from headrace.context.scope import NodeScope
@@ -47,14 +47,14 @@ class Adapter:
         return scope.bind(scope.macros.dispatch(macro_name, macro_namespace or None, scope.package))
 
     def quote(self, identifier: Any) -> str:
-        return quote(identifier)
+        return self._scope.dialect.quote(identifier)
 
     def quote_as_configured(self, identifier: str, quote_key: str) -> str:
         policy = self._scope.runtime.workspace.quoting
-        return quote(identifier) if getattr(policy, quote_key, False) else identifier
+        return self.quote(identifier) if getattr(policy, quote_key, False) else identifier
 
     def quote_seed_column(self, column: str, quote_config: bool | None) -> str:
-        return column if quote_config is False else quote(column)
+        return column if quote_config is False else self.quote(column)
 
     def date_function(self) -> str:
         return "now()"

@@ -37,6 +37,7 @@ class MacroTable:
     def __init__(self, workspace: Workspace, load_built_ins: Callable[[], BuiltIns]) -> None:
         self._workspace = workspace
         self._load_built_ins = load_built_ins
+        self._adapters = (workspace.dialect.name, *workspace.dialect.inherits, "default")
         self.root = workspace.root.name
         self.packages: dict[str, dict[str, Written]] = {name: {} for name in workspace.projects}
         self._visible: dict[str, dict[str, Definition]] = {}
@@ -76,7 +77,7 @@ class MacroTable:
         )
         if namespace and (order or namespace == BUILT_IN or namespace in self.packages):
             tables = map(self.of_package, order or (self.root, namespace))
-        candidates = [f"{prefix}__{name}" for prefix in (self._workspace.dialect.name, "default")]
+        candidates = [f"{prefix}__{name}" for prefix in self._adapters]
         for table in tables:
             for candidate in candidates:
                 if candidate in table:
@@ -94,10 +95,9 @@ class MacroTable:
         return self._overridden[name, package]
 
     def materialization(self, name: str) -> Definition:
-        adapters = (self._workspace.dialect.name, "default")
-        names = [f"materialization_{name}_{adapter}" for adapter in adapters]
+        names = [f"materialization_{name}_{adapter}" for adapter in self._adapters]
         flags = self._workspace.root.settings.flags
-        is_ours = names[1] in self.built_ins and flags.get(
+        is_ours = names[-1] in self.built_ins and flags.get(
             "require_explicit_package_overrides_for_builtin_materializations", True
         )
         for candidate in names:

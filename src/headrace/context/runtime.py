@@ -1,6 +1,7 @@
 """What all the scopes of one invocation share."""
 
 import threading
+from collections.abc import Callable
 from datetime import datetime
 from functools import cached_property
 from types import SimpleNamespace
@@ -16,6 +17,7 @@ from headrace.core.resources import Source
 from headrace.project.workspace import Workspace
 
 if TYPE_CHECKING:
+    from headrace.context.host import Host
     from headrace.warehouses.connection import Warehouse
 
 
@@ -33,6 +35,9 @@ class Runtime:
         # On a retry: the first attempt's clock, and the microbatch periods that it left.
         self.now = self.invocation.started_at
         self.failed_batches: dict[str, list[tuple[datetime, datetime]]] = {}
+        # Set where the warehouse runs through a plugin.
+        self.make_host: Callable[[Runtime, Warehouse], Host] | None = None
+        self._host: Host | None = None
         self._warehouse: Warehouse | None = None
         self._graph: dict[str, Any] | None = None
         self._lock = threading.RLock()
@@ -45,6 +50,11 @@ class Runtime:
                     self._warehouse = self._open()
         return self._warehouse
 
+    @property
+    def host(self) -> "Host | None":
+        """Asking loads the plugin, but does not yet connect."""
+        return self._host if self.make_host and self.warehouse else None
+
     def _open(self) -> "Warehouse":
         profile = self.workspace.profile
         try:
@@ -54,6 +64,8 @@ class Runtime:
                 failure.diagnostic.trail += (f"in the profile '{profile.name}'",)
                 failure.at(profile.path, profile.name, f"{profile.target['name']}:")
             raise
+        if self.make_host:
+            self._host = self.make_host(self, warehouse)
         databases = {node.database for node in self.deferred.values() if node.database}
         if databases - {profile.target["database"]}:
             warehouse.reach(databases, profile.other_outputs(self.workspace.templates))

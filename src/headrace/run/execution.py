@@ -62,6 +62,9 @@ def _create_schemas(runtime: Runtime, members: Iterable[Member]) -> None:
             or (stores and node.config.get("store_failures", False) is None)
         )
     }
+    if runtime.host:
+        runtime.host.prepare(needed.values())
+        return
     connection = runtime.warehouse.connection
     existing = {(name.lower(), schema.lower()) for name, schema in connection.list_schemas()}
     adapter = RunScope(runtime, None).member("adapter")
