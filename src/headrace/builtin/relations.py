@@ -176,14 +176,19 @@ def list_relations_without_caching(scope: NodeScope, schema_relation: Relation) 
     return agate_table(["database", "name", "schema", "type"], rows)
 
 
+def _schema_of(scope: NodeScope, relation: Relation) -> Relation:
+    schema = relation.without_identifier()
+    return schema if scope.dialect.spans_databases else schema.include(database=False)
+
+
 @dispatched
 def create_schema(scope: NodeScope, relation: Relation) -> str:
-    return change(scope, f"create schema if not exists {relation.without_identifier()}")
+    return change(scope, f"create schema if not exists {_schema_of(scope, relation)}")
 
 
 @dispatched
 def drop_schema(scope: NodeScope, relation: Relation) -> str:
-    return change(scope, f"drop schema if exists {relation.without_identifier()} cascade")
+    return change(scope, f"drop schema if exists {_schema_of(scope, relation)} cascade")
 
 
 @dispatched

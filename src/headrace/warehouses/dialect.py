@@ -32,6 +32,8 @@ class Dialect(ABC):
     # This warehouse's own words for `database` and `schema`, in profiles and configs.
     config_aliases: Mapping[str, str] = MappingProxyType({})
     types = Types()
+    # Whether one session can reach several databases, and so a schema's name may include one.
+    spans_databases = True
     # Whether CREATE OR REPLACE works on any table or view. If not, a new one is swapped in.
     replaces_in_place = True
     # Whether a query's types carry the lengths and precisions that a contract declares.

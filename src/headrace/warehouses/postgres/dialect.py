@@ -94,6 +94,7 @@ class PostgresColumn(Column):
 class Postgres(Unconnected):
     relation = PostgresRelation
     column = PostgresColumn
+    spans_databases = False
     replaces_in_place = False
     contracts_compare_sizes = False
     name = "postgres"
