@@ -44,7 +44,9 @@ class TestFlags:
         assert (orders.root / "build/manifest.json").exists()
         assert not orders.database.exists()
 
-    @pytest.mark.parametrize("selection", ["-s a b", "-s 'a b'", "-s a --select b", "-m a b"])
+    @pytest.mark.parametrize(
+        "selection", ["-s a b", "-s 'a b'", "-s a --select b", "-m a b", "-qs a b"]
+    )
     def test_ways_to_name_several_nodes(self, project, selection):
         for name in "abc":
             project.write(f"models/{name}.sql", "select 1")
@@ -111,6 +113,7 @@ class TestExitCodes:
     @pytest.mark.parametrize(
         ("arguments", "says"),
         [
+            ("--target prod", "command"),
             ("biuld", "Did you mean 'build'?"),
             ("source", "Did you mean 'source freshness'?"),
             ("run --selct orders", "Did you mean '--select'?"),
@@ -230,7 +233,7 @@ class TestErrors:
 
     def test_a_database_error_points_to_the_model_and_its_compiled_code(self, troubled):
         stderr = troubled.run("run", expect=1).stderr
-        assert "--> models/broken.sql" in stderr
+        assert "--> models/broken.sql:1" in stderr
         compiled = re.search(r"compiled code at (\S+)", stderr)[1]
         assert troubled.read(compiled) == 'select missing_column from "shop"."main"."orders"'
 

@@ -26,6 +26,7 @@ exposures:
     description: Looks for customers who have stopped ordering. Still reads the first version.
     type: notebook
     maturity: low
+    url: https://notebooks.example.com/churn
     owner: {name: Data science team, email: data-science@example.com}
     depends_on:
       - ref('dim_customers', v=1)

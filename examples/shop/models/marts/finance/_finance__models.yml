@@ -5,12 +5,13 @@ models:
       - name: order_id
         description: "{{ doc('order_id') }}"
         data_type: bigint
-        constraints: [{type: not_null}]
+        constraints: [{type: not_null}, {type: primary_key}]
         data_tests: [unique, not_null]
       - name: customer_id
         description: "{{ doc('customer_id') }}"
         data_type: bigint
         constraints: [{type: not_null}]
+        data_tests: [not_null]
       - name: status
         description: "{{ doc('order_status') }}"
         data_type: varchar
@@ -35,7 +36,7 @@ models:
       - name: ordered_on
         description: The day on which the order was placed.
         data_type: date
-        constraints: [{type: primary_key}]
+        constraints: [{type: not_null}, {type: primary_key}]
         data_tests: [unique, not_null]
       - name: orders
         description: The number of orders, in any status.

@@ -6,12 +6,13 @@ models:
       - name: customer_id
         description: "{{ doc('customer_id') }}"
         data_type: bigint
-        constraints: [{type: primary_key}]
+        constraints: [{type: not_null}, {type: primary_key}]
         data_tests: [unique, not_null]
       - name: customer_name
         description: The trading name.
         data_type: varchar
         constraints: [{type: not_null}]
+        data_tests: [not_null]
       - name: email
         description: The contact address, in lower case.
         data_type: varchar
@@ -47,7 +48,7 @@ models:
       - name: product_id
         description: "{{ doc('product_id') }}"
         data_type: bigint
-        constraints: [{type: primary_key}]
+        constraints: [{type: not_null}, {type: primary_key}]
         data_tests: [unique, not_null]
       - name: product_name
         description: The name in the catalogue.
