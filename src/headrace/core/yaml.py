@@ -9,9 +9,11 @@ import ryaml
 from headrace.core.errors import Diagnostic, ProjectError
 from headrace.core.limits import YAML_DEPTH, YAML_EXPANDED_VALUES
 
-_POSITION = re.compile(r"(?: at| in \"[^\"]*\",)? line (\d+),? column \d+")
+_QUOTED = re.compile(r"'.{2,}'|'\w'")
+_UNQUOTED_TEMPLATE = re.compile(r"(?:^|[:,\[-])\s*\{[{%]")
 _ALIAS = re.compile(r"\*(?<![^\s\[,{]\*)[\w-]+[ \t]*(?:[,\]}#\r\n]|$)")
 _BRACKET = re.compile(r"[\[\]{}]")
+_STACKED = re.compile(r"[-?][ \t]+[-?:][ \t]+[-?:][ \t]")
 _KEY_MARKS = (": ", ":\n", ":\r", ":\t")
 
 
@@ -22,20 +24,58 @@ def load(text: str, file: str, warn: Callable[[Diagnostic], None] | None = None)
     try:
         data = ryaml.loads(text)
     except (ValueError, TypeError) as error:
-        lines = _POSITION.findall(str(error))
-        cause = " ".join(_POSITION.sub("", str(error)).split())
-        line = int(lines[0]) if lines else None
-        raise ProjectError(f"Invalid YAML: {cause}", file=file, line=line) from None
+        raise _explained(text, file, error) from None
     if warn and _marks(text) > _marks_in(data):
         _report_repeats(text, file, warn)
     return data
 
 
+def _explained(text: str, file: str, error: Exception) -> ProjectError:
+    """Find the cause and its line with PyYAML, whose errors have both."""
+    import yaml
+
+    class Loader(yaml.SafeLoader):
+        def construct_object(self, node: Any, deep: bool = False) -> Any:
+            try:
+                return super().construct_object(node, deep)
+            except ValueError as invalid:
+                raise yaml.MarkedYAMLError(None, None, str(invalid), node.start_mark) from None
+
+    cause, line = str(error).partition("\n")[0], None
+    try:
+        yaml.load(text, Loader)
+    except yaml.MarkedYAMLError as found:
+        # An unfinished key or quote is noticed only on a later line.
+        is_unfinished = "scanning a" in (found.context or "") and found.context_mark
+        mark = found.context_mark if is_unfinished else found.problem_mark
+        cause = ", ".join(filter(None, (found.context, found.problem)))
+        line = mark.line + 1 if mark else None
+    except yaml.reader.ReaderError as found:
+        cause, line = "control characters are not allowed", text.count("\n", 0, found.position) + 1
+    except RecursionError:
+        pass
+    source = "".join(text.splitlines()[line - 1 : line]) if line else ""
+    hint = None
+    if "\t" in source[: len(source) - len(source.lstrip())]:
+        hint = "Indent with spaces, not tabs."
+    elif _UNQUOTED_TEMPLATE.search(source):
+        hint = "Put quotes around a value that starts with {{."
+    elif "\xa0" in text:
+        hint = "The file has no-break spaces, which YAML does not count as spaces."
+    if file.endswith(("profiles.yml", "packages.yml", "dependencies.yml")):
+        # A password that starts with * or ! reads as an alias or a tag, which the cause quotes.
+        cause = cause if "expected" in cause else _QUOTED.sub("(not shown)", cause)
+    return ProjectError(f"Invalid YAML: {cause}.", file=file, line=line, hint=hint)
+
+
 def _may_be_deep(text: str) -> bool:
-    if " " * YAML_DEPTH in text or "- " * 10 in text or "? " * 10 in text:
+    if " " * YAML_DEPTH in text or _STACKED.search(text):
         return True
-    depth = 0
-    if text.count("[") + text.count("{") > YAML_DEPTH:
+    depth, openings = 0, text.count("[") + text.count("{")
+    # Brackets inside text can hide the depth from the count below, but not their number.
+    if openings - 2 * text.count("{{") > 20 * YAML_DEPTH:
+        return True
+    if openings > YAML_DEPTH:
         for bracket in _BRACKET.findall(text):
             depth = depth + 1 if bracket in "[{" else max(depth - 1, 0)
             if depth > YAML_DEPTH:
@@ -49,8 +89,13 @@ def _events(text: str) -> Any:
 
     try:
         yield from yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-    except yaml.YAMLError:
-        return
+    except yaml.YAMLError as error:
+        # The scanner reads ahead, and may meet its own limit before it gives any of the brackets.
+        if "nesting depth" in str(error):
+            opening = yaml.SequenceStartEvent(
+                None, None, True, getattr(error, "problem_mark", None)
+            )
+            yield from [opening] * (YAML_DEPTH + 1)
 
 
 def _check_limits(text: str, file: str) -> None:

@@ -42,6 +42,8 @@ def check_freshness(runner: Runner, source: Member) -> Result:
     elif source.loaded_at_field:
         only = (source.freshness or {}).get("filter")
         answer = scope.call_root("collect_freshness", relation, source.loaded_at_field, only)
+    elif scope.host:
+        answer = scope.host.last_modified(relation)
     else:
         raise CompileError(
             "Freshness needs `loaded_at_field` or `loaded_at_query`.", near=[source.name]

@@ -78,7 +78,8 @@ def run_unit_test(runtime: Runtime, test: UnitTest) -> Result:
             scope.values["this"] = relation
     _apply_overrides(scope, test.overrides or {})
     actual = without_terminator(prepend(ctes, render(scope, model)))
-    difference = _compare(scope, actual, test.expect)
+    host = scope.host
+    difference = host.compare(scope, test, actual) if host else _compare(scope, actual, test.expect)
     if difference is None:
         return Result(test, "pass", None, 0)
     message = f"The model's rows differ from those expected.\n{difference}"
@@ -112,6 +113,8 @@ def _input_sql(scope: RunScope, given: Given, member: Node | Source) -> str:
         relation = scope.dialect.source_relation(member)
     else:
         relation = scope.relation_of(member)
+    if scope.host:
+        return scope.host.fixture_sql(scope, relation, rows or [], given.input)
     columns = scope.member("adapter").get_columns_in_relation(relation)
     if not columns:
         raise CompileError(
@@ -155,7 +158,7 @@ def _value(value: Any) -> str:
     return str(value) if is_bare else literal(str(value))
 
 
-def _refuse_rounding(rows: list[dict[str, Any]], columns: list[Column]) -> None:
+def refuse_rounding(rows: list[dict[str, Any]], columns: list[Column]) -> None:
     """An expected 2.6 must not pass because the model's integer column turns it into 3."""
     whole = {column.name.lower(): column for column in columns if column.is_integer()}
     for row in rows:
@@ -175,7 +178,7 @@ def _compare(scope: RunScope, actual: str, expect: Fixture) -> str | None:
         columns = _named([{c.name: None for c in describe(expected)}], columns, "The model")
     else:
         columns = _named(expect.rows or [], columns, "The model") or columns
-        _refuse_rounding(expect.rows or [], columns)
+        refuse_rounding(expect.rows or [], columns)
         expected = _rows_sql(expect.rows or [], columns, "The model")
     names = ", ".join(column.quoted for column in columns)
     rows = scope.connection.query(

@@ -4,8 +4,11 @@ from typing import Any
 
 from headrace.builtin.materializations.steps import building, query_of, replace
 from headrace.builtin.registry import macro
+from headrace.builtin.statements import run
 from headrace.context.scope import NodeScope
 from headrace.core.errors import CompileError
+from headrace.core.nodes import Config
+from headrace.warehouses.relation import Relation
 
 
 @macro
@@ -30,10 +33,36 @@ def materialization_external_default(scope: NodeScope) -> dict[str, Any]:
         query = query_of(scope)
         if scope.settings["contract"]["enforced"]:
             scope.call("get_assert_columns_equivalent", query)
-        location = scope.text(scope.settings.get("location") or "")
-        reader = scope.connection.export(query, this, scope.settings | {"location": location})
-        replace(scope, this, reader, by_macros=False)
+        replace(scope, this, _export(scope, query, this, scope.settings), by_macros=False)
     return {"relations": [this]}
+
+
+def _export(scope: NodeScope, query: str, this: Relation, config: Config) -> str:
+    location = scope.text(config.get("location") or "")
+    return scope.connection.export(query, this, config | {"location": location})
+
+
+@macro
+def register_upstream_external_models(scope: NodeScope) -> str:
+    """Make views over the files that this run reads but does not write, for a new database."""
+    if not scope.execute:
+        return ""
+    runtime = scope.runtime
+    manifest = runtime.manifest
+    pending, seen = sorted(runtime.selected), set(runtime.selected)
+    for key in pending:
+        for parent in sorted(set(manifest.members[key].parents) - seen):
+            seen.add(parent)
+            node = manifest.nodes.get(parent)
+            if node and node.is_ephemeral:
+                pending.append(parent)
+            elif node and node.materialized == "external":
+                view = runtime.workspace.relation(node)
+                scope.call("create_schema", view)
+                reader = _export(scope, "", view, node.config)
+                run(scope, f"create or replace view {view} as {reader}")
+    scope.connection.commit()
+    return ""
 
 
 @macro

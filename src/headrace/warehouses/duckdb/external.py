@@ -1,7 +1,6 @@
 """The file behind a model that is materialized as `external`."""
 
 import os
-import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -21,11 +20,10 @@ _CSV_OPTIONS = {"delimiter": "delim", "sep": "delim", "null": "nullstr"} | {
 }
 _CSV_OPTIONS |= {key: key for key in ("dateformat", "timestampformat")}
 _TYPING_OPTIONS = ("columns", "types", "dtypes", "column_types", "names", "all_varchar")
-_SMALL_INTEGER = re.compile(r"U?(TINYINT|SMALLINT|INTEGER)$")
-_WIDE_NUMBER = re.compile(r"(U?HUGEINT|UBIGINT|DECIMAL\(\d+,\d+\))$")
 
 
 def export(session: "Session", query: str, this: Relation, config: Mapping[str, Any]) -> str:
+    """Write the file and give a query that reads it. With no `query`, the file is there already."""
     if config.get("plugin") or config.get("glue_register"):
         raise CompileError("Registering an external file through a plugin is not supported.")
     options = {str(key).lower(): value for key, value in (config.get("options") or {}).items()}
@@ -52,9 +50,9 @@ def export(session: "Session", query: str, this: Relation, config: Mapping[str, 
     if not in_folder and "://" not in location:
         options.setdefault("use_tmp_file", True)  # The old file stays whole until the new one is.
     listed = ", ".join(f"{key} {_write_value(key, value)}" for key, value in options.items())
-    columns = session.describe(query)
-    written = session.query(f"copy (\n{query}\n) to {literal(location)} ({listed})")[0][0]
-    if not written and (kind != "parquet" or in_folder):
+    columns = session.describe(query) if query else []
+    copy = f"copy (\n{query}\n) to {literal(location)} ({listed})"
+    if query and not session.query(copy)[0][0] and (kind != "parquet" or in_folder):
         picks = ", ".join(f"cast(null as {c.dtype}) as {c.quoted}" for c in columns)
         return f"select {picks} where false"
     pattern = unglobbed(location) + (f"{'/*' * (len(partitions) + 1)}.{kind}" if in_folder else "")
@@ -64,7 +62,8 @@ def export(session: "Session", query: str, this: Relation, config: Mapping[str, 
         arguments = "".join(f", {k} = {_read_value(v)}" for k, v in (reading | given).items())
         return f"read_{kind}({literal(pattern)}{arguments})"
 
-    # The model's types are known, so none is left to a guess: '007' must not come back as 7.
+    # dbt guesses the types from the file. A guess stands if it changes no value, so '007'
+    # must not come back as 7.
     in_path = {name.strip('" ').lower() for name in partitions}
     texts = {c.name: "VARCHAR" for c in columns if c.is_string() and c.name.lower() in in_path}
     reading: dict[str, Any] = {"hive_types": texts} if texts else {}
@@ -74,25 +73,25 @@ def export(session: "Session", query: str, this: Relation, config: Mapping[str, 
         if key in options and given.keys().isdisjoint((key, name)):
             reading[name] = options[key]
     reading["allow_quoted_nulls"] = False
-    if given.keys().isdisjoint(_TYPING_OPTIONS):
+    if columns and given.keys().isdisjoint(_TYPING_OPTIONS):
         stored = {c.name: c.dtype for c in columns if c.name.lower() not in in_path}
         exact = reader(reading | {"columns": stored})
-        reading["columns"] = {k: _usual_type(session, exact, k, v) for k, v in stored.items()}
+        guessed = session.describe(f"from {reader(reading)}")
+        reading["columns"] = stored | {
+            name: guess.dtype
+            for (name, dtype), guess in zip(stored.items(), guessed, strict=False)
+            if _keeps(session, exact, quote(name), dtype, guess.dtype)
+        }
     return f"select * from {reader(reading)}"
 
 
-def _usual_type(session: "Session", rows: str, name: str, dtype: str) -> str:
-    """dbt reads a file's numbers back as BIGINT or DOUBLE. So do we, if no value changes."""
-    if _SMALL_INTEGER.match(dtype):
-        return "BIGINT"
-    if dtype == "FLOAT":
-        return "DOUBLE"
-    if not _WIDE_NUMBER.match(dtype):
-        return dtype
-    usual = "BIGINT" if dtype.endswith(("INT", ",0)")) else "DOUBLE"
-    back = f"try_cast(try_cast({quote(name)} as {usual})::varchar as {dtype})"
-    changed = f"select 1 from {rows} where {back} is distinct from {quote(name)} limit 1"
-    return dtype if session.query(changed) else usual
+def _keeps(session: "Session", rows: str, column: str, dtype: str, guess: str) -> bool:
+    if guess == dtype:
+        return True
+    # Anything can be spelt as text, but only a column without values loses nothing by it.
+    back = f"try_cast(try_cast({column} as {guess})::varchar as {dtype})"
+    back = "null" if guess == "VARCHAR" else back
+    return not session.query(f"select 1 from {rows} where {back} is distinct from {column} limit 1")
 
 
 def _write_value(key: str, value: Any) -> str:

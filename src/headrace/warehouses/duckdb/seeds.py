@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from headrace.core.errors import DatabaseError, Diagnostic, nearest
 from headrace.warehouses.connection import CsvFile
 from headrace.warehouses.csv_layout import Layout, escapes_quotes, inspect, rewrite
+from headrace.warehouses.duckdb.seed_spellings import standard_dates, tell_of_near_misses
 from headrace.warehouses.relation import Relation, literal, quote
 
 if TYPE_CHECKING:
@@ -69,25 +70,31 @@ def stage(session: "Session", file: CsvFile, staging: Relation) -> str:
         with tempfile.TemporaryDirectory() as folder:
             clean = os.path.join(folder, "seed.csv")
             _read(session, clean, rewrite(file, layout, clean, warn), staging, '"')
-    given = {name.lower(): kind for name, kind in file.column_types.items()}
-    names = [name.lower() for name in layout.names]
-    for name in given.keys() - names:
-        if meant := nearest(name, set(names) - given.keys(), 0.8):
+    given, names = file.column_types, layout.names
+    untyped = {name.lower(): name for name in names if name not in given}
+    for name in sorted(given.keys() - names):
+        if meant := nearest(name.lower(), untyped, 0.8):
             message = f"column_types names '{name}', which the file lacks."
-            hint = f"Did you mean '{meant}'?"
+            hint = f"Did you mean '{untyped[meant]}'?"
             warn(Diagnostic(message, "SeedColumnType", file.shown, 1, hint=hint))
     types = {index: given[name] for index, name in enumerate(names) if name in given}
     for index, kind in types.items():
+        if kind.lower().startswith(("date", "timestamp")):
+            standard_dates(session, staging, f"c{index}", layout.names[index], file)
         _check_declared(session, staging, f"c{index}", kind, layout.names[index], file)
     unknown = [index for index in range(len(names)) if index not in types]
-    sample = _kinds(session, f"(from {staging} limit {_SAMPLE})", unknown)
+    head = f"(from {staging} limit {_SAMPLE})"
+    sample = _kinds(session, head, unknown)
     is_long = session.query(f"select count(*) > {_SAMPLE} from {staging}")[0][0]
     unsure = [index for index in unknown if is_long and not sample[index] & _TEXT]
     whole = _kinds(session, str(staging), unsure)
     for index, seen in (sample | whole).items():
         kind = next((name for covered, name in _TYPES if not seen & ~covered), "varchar")
         types[index] = _decimal(session, staging, f"c{index}") if kind == _EXACT else kind
-    picks = [f"cast(c{i} as {types[i]}) as {quote(name)}" for i, name in enumerate(layout.names)]
+    if texts := [index for index in unknown if types[index] == "varchar"]:
+        tell_of_near_misses(session, _cells(head, texts), layout.names, file)
+    cells = {i: f"trim(c{i})" if kind == "boolean" else f"c{i}" for i, kind in types.items()}
+    picks = [f"cast({cells[i]} as {types[i]}) as {quote(n)}" for i, n in enumerate(layout.names)]
     return f"select {', '.join(picks)} from {staging}"
 
 
@@ -112,11 +119,15 @@ def _read(session: "Session", path: str, layout: Layout, staging: Relation, esca
     )
 
 
+def _cells(rows: str, indexes: list[int]) -> str:
+    """Many columns as one, since the test of a value costs more to plan than to run on few rows."""
+    return f"unpivot (select {', '.join(f'c{i}' for i in indexes)} from {rows}) on columns(*)"
+
+
 def _kinds(session: "Session", rows: str, indexes: list[int]) -> dict[int, int]:
     if not indexes:
         return {}
-    # One long column, because the test of a value takes longer to plan than to run on a small file.
-    cells = f"unpivot (select {', '.join(f'c{i}' for i in indexes)} from {rows}) on columns(*)"
+    cells = _cells(rows, indexes)
     found = dict(session.query(f"select name, bit_or({_kind('value')}) from ({cells}) group by 1"))
     return {index: found.get(f"c{index}", 0) for index in indexes}
 
@@ -146,7 +157,7 @@ def _kind(value: str) -> str:
         when {looks(_DAY, "date")} then {_DATE}
         when {looks(_DAY + _ISO_TIME, "timestamp")} then {_ISO_MOMENT}
         when {looks(_DAY + _ISO_TIME + _OFFSET, "timestamptz")} then {_INSTANT}
-        when lower({value}) in ('true', 'false') then {_BOOLEAN}
+        when lower(trim({value})) in ('true', 'false') then {_BOOLEAN}
         when {looks(_POWER, "double")} then if({is_round}, {_ROUND}, {_EXPONENT})
         when {looks("[+]" + _DIGITS, "integer")} then {_PLUS}
         when lower({value}) in ('nan', 'inf', '-inf', 'infinity', '-infinity') then {_NOT_FINITE}
