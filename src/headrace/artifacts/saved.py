@@ -19,6 +19,8 @@ class SavedColumn(Struct):
     description: str | None = ""
     data_type: str | None = None
     constraints: list[Constraint] = []
+    tags: list[str] = []
+    meta: dict[str, Any] = {}
 
 
 class SavedMember(Struct):
@@ -36,6 +38,7 @@ class SavedMember(Struct):
     schema: str | None = None
     alias: str = ""
     raw_code: str | None = ""
+    depends_on: dict[str, Any] = {}
     checksum: Checksum | str | None = None
     columns: dict[str, SavedColumn] = {}
     contract: Contract | None = None

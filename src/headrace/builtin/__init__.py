@@ -15,6 +15,7 @@ _MODULES = (
     "naming",
     "relations",
     "statements",
+    "toolkit",
     "materializations.incremental",
     "materializations.models",
     "materializations.seed",

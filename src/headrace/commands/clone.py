@@ -35,8 +35,11 @@ def _clone(runner: Runner, node: Member) -> Result:
         return Result(node, "success", "No-op: it is not in the saved state")
     if scope.connection.find(this) and not scope.invocation.flags.full_refresh:
         return Result(node, "success", "No-op: it exists already")
-    if original.key == this.key:
+    if str(original).lower() == str(this).lower():
         raise Refusal(f"{this} is the saved state's own relation, so it cannot be cloned over.")
-    replace(scope, this.replace(type="view"), f"select * from {original}")
+    if scope.host:
+        scope.host.clone(scope)
+    else:
+        replace(scope, this.replace(type="view"), f"select * from {original}")
     scope.connection.commit()
     return Result(node, "success", "OK")

@@ -19,7 +19,8 @@ def run(invocation: Invocation) -> Outcome:
 
 
 def run_in(session: Session, only: object = None) -> Outcome:
-    runtime, flags, macros = session.runtime, session.flags, session.runtime.macros
+    runtime, flags = session.runtime, session.flags
+    macros = RunScope(runtime, None).macros
     package, _, name = (flags.macro or "inline_query").rpartition(".")
     searched = [package] if package else [macros.root, *macros.packages, BUILT_IN]
     found = next(

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from headrace.artifacts.manifest import write_manifest
 from headrace.artifacts.saved import Saved
+from headrace.bridge import attach
 from headrace.core.errors import Diagnostic, UsageError, suggestion
 from headrace.core.invocation import Invocation
 from headrace.core.nodes import Member, Node
@@ -24,6 +25,7 @@ class Session:
         self.flags = invocation.flags
         self.loader = loader
         self.runtime = loader.load()
+        attach(self.runtime)
         self.manifest = self.runtime.manifest
         self._selector = Selector(self.runtime, lambda: self.state)
 

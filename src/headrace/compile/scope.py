@@ -61,6 +61,8 @@ class _Config:
 
 class RunScope(NodeScope):
     execute = True
+    # Whether the scope may use the warehouse's plugin.
+    is_live = True
 
     def __init__(self, runtime: Runtime, node: Node | None, package: str | None = None) -> None:
         super().__init__(
@@ -69,6 +71,13 @@ class RunScope(NodeScope):
         # The ephemeral models read so far, which become CTEs.
         self.ephemerals: dict[str, None] = {}
         self.batch: Window | None = None
+        self.host = runtime.host if self.is_live else None
+        if self.host:
+            self.macros, self.values["target"] = self.host.macros, self.host.target
+
+    def member(self, name: str) -> Any:
+        ours = super().member(name)
+        return self.host.member(self, name, ours) if self.host else ours
 
     def find_node(self, ref: Ref) -> Node:
         manifest = self.runtime.manifest
@@ -110,14 +119,15 @@ class RunScope(NodeScope):
             raise CompileError(f"source('{source}', '{table}') was not found, or is disabled.")
         return self._restricted(self.dialect.source_relation(found), found)
 
-    def _restricted(self, relation: Relation, read: Member) -> Relation:
-        flags = self.invocation.flags
+    def _restricted(self, relation: Relation, read: Member) -> Any:
+        flags, span = self.invocation.flags, None
         if flags.empty:
             relation.restriction = "where false limit 0"
         elif (self.batch or flags.sample) and (column := read.config.get("event_time")):
             window = self.batch or sample_window(str(flags.sample), self.invocation.started_at)
             relation.restriction = f"where {window.condition(column)}"
-        return relation
+            span = (column, window.start, window.end)
+        return self.host.read(relation, flags.empty, span) if self.host else relation
 
     def write_run_file(self, sql: str) -> None:
         if self.subject is not None:

@@ -1,6 +1,6 @@
 """The scope of a node, hook or operation: macros, and dbt's objects."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -11,7 +11,7 @@ from headrace.context.exceptions import Exceptions
 from headrace.context.macros import BUILT_IN, BuiltIn, Definition, Written
 from headrace.context.runtime import Runtime
 from headrace.context.statements import Response, Statement
-from headrace.core.errors import CompileError, Diagnostic, Failure
+from headrace.core.errors import CompileError, Diagnostic, Failure, suggestion
 from headrace.core.nodes import Config, Node, Ref
 from headrace.core.values import plain
 from headrace.jinja.scope import Scope, computed, exposed
@@ -59,7 +59,7 @@ class BoundMacro:
         return f"<macro {self._written.unique_id}>"
 
 
-class Package:
+class Package(Mapping[str, Any]):
     """`dbt`, `dbt_utils` and the like: one package's macros, as a mapping."""
 
     def __init__(self, scope: "NodeScope", name: str) -> None:
@@ -70,7 +70,7 @@ class Package:
     def __getitem__(self, name: str) -> Any:
         return self._scope.bind(self._macros[name])
 
-    def __contains__(self, name: str) -> bool:
+    def __contains__(self, name: object) -> bool:
         return name in self._macros
 
     def __iter__(self) -> Any:
@@ -79,11 +79,12 @@ class Package:
     def __repr__(self) -> str:
         return f"<package {self._name}>"
 
-    def get(self, name: str, default: Any = None) -> Any:
-        return self[name] if name in self._macros else default
+    def __len__(self) -> int:
+        return len(self._macros)
 
-    def keys(self) -> list[str]:
-        return list(self._macros)
+    def missing_attribute(self, name: str) -> str:
+        meant = suggestion(name, self._macros)
+        return f"The package '{self._name}' has no macro named '{name}'. {meant or ''}".strip()
 
 
 class _Ref:

@@ -11,7 +11,7 @@ from jinja2.utils import missing
 
 from headrace.core.errors import CompileError, Failure
 from headrace.core.limits import MACRO_DEPTH
-from headrace.jinja.environment import Lenient, Marked, Sandbox
+from headrace.jinja.environment import Lenient, Marked, Sandbox, Strict
 from headrace.jinja.scan import line_at
 from headrace.jinja.scope import ABSENT, Origin, Return, Scope
 from headrace.jinja.shapes import Piece, macro_piece, pieces
@@ -52,7 +52,7 @@ class Engine:
     def __init__(self, stored: dict[str, bytes]) -> None:
         """`stored` maps shapes to marshalled code. New shapes are added to it."""
         self._stored = stored
-        self._strict = EvalContext(Sandbox(Undefined))
+        self._strict = EvalContext(Sandbox(Strict))
         self._lenient = EvalContext(Sandbox(Lenient))
         self._roots: dict[str, Callable[..., Iterator[Any]]] = {}
         self._templates: dict[str, list[str | Segment]] = {}
@@ -81,7 +81,9 @@ class Engine:
             return parts[0].convert() if isinstance(parts[0], Marked) else parts[0]
         return "".join(map(str, parts) if native else parts)
 
-    def bind(self, source: str, name: str, origin: Origin, scope: Scope) -> Callable[..., Any]:
+    def bind(
+        self, source: str, name: str, origin: Origin | None, scope: Scope
+    ) -> Callable[..., Any]:
         """Make a macro callable within one scope."""
         segment = self._macros.get(source)
         if segment is None:

@@ -1,5 +1,6 @@
 """The sandboxed Jinja environment, with dbt's filters."""
 
+import re
 from ast import literal_eval
 from collections.abc import Callable
 from typing import Any
@@ -13,6 +14,19 @@ from headrace.core.errors import CompileError
 
 _DICT_ATTRIBUTES = frozenset(dir(dict))
 _PLAIN_TYPES = frozenset({str, list, dict, tuple, LoopContext})
+
+
+class Strict(Undefined):
+    """Jinja's usual undefined value, but an object may say in its own words what it lacks."""
+
+    __slots__ = ()
+
+    @property
+    def _undefined_message(self) -> str:
+        explain = getattr(type(self._undefined_obj), "missing_attribute", None)
+        if explain is None:
+            return re.sub(r"headrace\.[\w.]+\._?(?=\w+ object)", "", super()._undefined_message)
+        return str(explain(self._undefined_obj, self._undefined_name))
 
 
 class Lenient(Undefined):

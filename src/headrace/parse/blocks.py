@@ -14,7 +14,7 @@ _CALL = re.compile(r"\(\s*+(?:([\w.]++))")
 
 def parse_macros(reader: Reader) -> None:
     for block in blocks(reader.text(), ("macro", "test", "materialization")):
-        macro = Macro(**reader.identity("macro", _name(block)), macro_sql=block.source)
+        macro = Macro(**reader.identity("macro", macro_name(block)), macro_sql=block.source)
         macro.path = reader.file.original_path
         if block.kind == "materialization":
             listed = _LANGUAGES.match(block.source, 2)
@@ -29,7 +29,7 @@ def called_names(text: str) -> list[str]:
     return [name[::-1] for name in dict.fromkeys(_CALL.findall(text[::-1]))][::-1]
 
 
-def _name(block: Block) -> str:
+def macro_name(block: Block) -> str:
     if block.kind == "materialization":
         adapter = _ADAPTER.match(block.source, 2)
         return f"materialization_{block.name}_{adapter[1] if adapter else 'default'}"

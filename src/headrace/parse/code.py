@@ -6,6 +6,7 @@ from typing import Any
 from headrace.core.errors import Failure, ProjectError
 from headrace.core.nodes import Checksum, Code, Config, Function, Model, Node, Operation, Seed
 from headrace.jinja.scan import blocks, has_jinja
+from headrace.parse.configs import DEFAULTS
 from headrace.parse.facts import Patch
 from headrace.parse.finish import configure
 from headrace.parse.reader import Reader
@@ -52,12 +53,13 @@ def _render(reader: Reader, node: Code, patch: Patch | None, line: int) -> None:
         node.fqn = reader.fqn(node.name, f"v{node.version}")
     node.tags = [*inherited["tags"], *scope.calls.get("tags", ())]
     configure(reader, node, [own, scope.calls])
-    # In dbt, `none` undoes an inherited value when the relation is named, but not in the config.
+    # In dbt, `none` undoes an inherited value when the relation is named, but not in dbt's
+    # own config fields.
     if unset := [key for key, value in (own | scope.calls).items() if value is None]:
         node.config = node.config | {
             key: inherited[key]
             for key in unset
-            if key in inherited and node.config.get(key) is None
+            if key in DEFAULTS[node.resource_type] and node.config.get(key) is None
         }
     node.unrendered_config = node.unrendered_config | {
         key.replace("_hook", "-hook"): value

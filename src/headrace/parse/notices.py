@@ -13,6 +13,7 @@ from headrace.project.project import FILE, Project, read_mapping
 _NO_EFFECT = frozenset(
     {"static_analysis", "compute", "alt_compute", "classifiers", "sync", "state", "catalog_name"}
 )
+_SEED_STEPS = ("create_csv_table", "reset_csv_table", "load_csv_rows")
 _SECTIONS = {"models": "model", "seeds": "seed", "snapshots": "snapshot"}
 
 
@@ -25,6 +26,11 @@ def give_notices(runtime: Runtime) -> None:
                 told.add(key)
                 message = f"The config '{key}', as on '{node.name}', has no effect in Headrace."
                 runtime.invocation.emit("UnusedConfig", "info", message)
+    for name in _SEED_STEPS:
+        variants = (name, f"default__{name}", f"{runtime.dialect.name}__{name}")
+        if not runtime.macros.packages[root.name].keys().isdisjoint(variants):
+            message = f"The macro '{name}' is not called: Headrace loads each seed in one step."
+            runtime.invocation.emit("UnusedConfig", "info", message)
     for setting in _idle_settings(root):
         runtime.invocation.emit("UnusedConfig", "info", f"{setting} has no effect in Headrace.")
     folders = root.rendered.get("check-paths") or ["checks"]

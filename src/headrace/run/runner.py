@@ -57,7 +57,7 @@ class Runner:
     def materialize(self, scope: RunScope) -> Result:
         node = scope.node
         scope.connection.comment = query_comment(scope)
-        scope.bind(self.runtime.macros.materialization(node.materialized))()
+        scope.bind(scope.macros.materialization(node.materialized))()
         main = scope.statements.get("main")
         if main is None:
             raise CompileError(

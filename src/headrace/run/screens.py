@@ -43,7 +43,7 @@ class Screens:
     @cached_property
     def _by_test(self) -> dict[str, _Screen]:
         runtime, screens = self._runtime, {}
-        if runtime.invocation.flags.store_failures:
+        if runtime.invocation.flags.store_failures or runtime.host:
             return {}
         if not isinstance(runtime.macros.materialization("test"), BuiltIn):
             return {}

@@ -5,6 +5,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from headrace.core.errors import DatabaseError
@@ -33,6 +34,8 @@ class CsvFile(NamedTuple):
     column_types: Mapping[str, str]
     # With quote_columns off, names take the warehouse's own letter case.
     folds_names: bool = False
+    # dbt takes single quotes for quoting only where the database reads the file itself.
+    guesses_quote: bool = True
 
 
 class CatalogRow(NamedTuple):
@@ -204,6 +207,13 @@ class Warehouse(ABC):
     @abstractmethod
     def reach(self, databases: Collection[str], outputs: Sequence[dict[str, Any]]) -> None:
         """Make other targets' databases readable, for --defer and clone."""
+
+    @cached_property
+    def embedded(self) -> "Warehouse":
+        """A database in memory, for reading files."""
+        from headrace.warehouses import EMBEDDED, dialect_named
+
+        return dialect_named(EMBEDDED).open({}, self.invocation)
 
     @property
     def connection(self) -> Connection:

@@ -9,11 +9,9 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from headrace.core.invocation import Invocation
-from headrace.warehouses import EMBEDDED, dialect_named
 from headrace.warehouses.column import Column
-from headrace.warehouses.connection import CsvFile
-from headrace.warehouses.relation import literal
+from headrace.warehouses.connection import CsvFile, Warehouse
+from headrace.warehouses.relation import Relation, literal
 
 _STANDARD = {"VARCHAR": "text", "DOUBLE": "double precision", "HUGEINT": "numeric(39, 0)"}
 # Declared types whose values are checked and given one spelling before they are sent.
@@ -24,17 +22,18 @@ _PORTABLE = re.compile(
 
 
 @contextmanager
-def typed_csv(file: CsvFile, invocation: Invocation) -> Iterator[tuple[list[Column], str]]:
+def typed_csv(file: CsvFile, warehouse: Warehouse) -> Iterator[tuple[list[Column], str]]:
     """Yield the columns, and the path of a regular CSV file of the rows, without a header."""
-    dialect = dialect_named(EMBEDDED)
     declared = {name.lower(): kind for name, kind in file.column_types.items()}
     reading = {n: kind if _PORTABLE.fullmatch(kind) else "varchar" for n, kind in declared.items()}
-    reader = dialect.open({"config_options": {"threads": 1}}, invocation)
+    session = warehouse.embedded.connection
+    staging = Relation(None, None, "seed")
     try:
         with tempfile.TemporaryDirectory() as folder:
-            session, path = reader.connection, os.path.join(folder, "rows.csv")
-            staging = dialect.relation(None, None, "seed")
-            query = session.stage_csv(file._replace(column_types=reading), staging)
+            path = os.path.join(folder, "rows.csv")
+            query = session.stage_csv(
+                file._replace(column_types=reading, guesses_quote=False), staging
+            )
             session.execute(f"copy ({query}) to {literal(path)} (header false)")
             columns = [
                 Column(c.name, declared.get(c.name.lower()) or _STANDARD.get(c.dtype, c.dtype))
@@ -42,4 +41,4 @@ def typed_csv(file: CsvFile, invocation: Invocation) -> Iterator[tuple[list[Colu
             ]
             yield columns, path
     finally:
-        reader.close()
+        session.execute(f"drop table if exists {staging}")

@@ -28,7 +28,7 @@ class Database(Warehouse):
         super().__init__(invocation, database)
         self._output = output
         given = {"connect_timeout": 10, "application_name": "dbt", "password": output.get("pass")}
-        self._parameters = {
+        self._parameters: dict[str, Any] = {
             key: value for key in _PASSED_ON if (value := (given | output).get(key))
         }
         # Type names by oid and modifier, as the server spells them.

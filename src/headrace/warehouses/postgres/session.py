@@ -110,7 +110,7 @@ class Session(Connection):
     def stage_csv(self, file: CsvFile, staging: Relation) -> str:
         from headrace.warehouses.embedded import typed_csv
 
-        with typed_csv(file, self.warehouse.invocation) as (columns, path):
+        with typed_csv(file, self.warehouse) as (columns, path):
             listed = ", ".join(f"{column.quoted} {column.dtype}" for column in columns)
             self.execute(f"create temporary table {staging} ({listed})")
             try:
