@@ -10,7 +10,8 @@ be traced has `trace.unknown`. It gives a `Trace`:
     trace.column(name)   one column, listed or passed on by `select *`; None if there is none
     trace.complete       whether `columns` lists every column
     trace.rows           the input columns that decide which rows there are
-    trace.reads          every input column that the SQL names, used or not
+    trace.reads          every input column that the SQL names, used or not; for an exposure, the
+                         columns in `meta.referenced_columns`, or ALL
     trace.tables         the nodes that the SQL reads
     trace.unknown        why the edges cannot be relied on, or None
 
@@ -20,6 +21,6 @@ every column of its node.
 """
 
 from headrace.lineage.project import Lineage
-from headrace.lineage.trace import ALL, Column, Edge, Trace, Unknown
+from headrace.lineage.trace import ALL, RELATIONS, Column, Edge, Trace, Unknown
 
-__all__ = ["ALL", "Column", "Edge", "Lineage", "Trace", "Unknown"]
+__all__ = ["ALL", "RELATIONS", "Column", "Edge", "Lineage", "Trace", "Unknown"]

@@ -10,12 +10,11 @@ from headrace.compile.scope import RunScope
 from headrace.compile.windows import Window
 from headrace.context.macros import Definition
 from headrace.context.runtime import Runtime
-from headrace.core.manifest import REFERABLE
 from headrace.core.nodes import Code, Member, Node
 from headrace.core.resources import Source
 from headrace.jinja.scope import computed, exposed
 from headrace.lineage.request import Parent, names_of
-from headrace.lineage.trace import UNLISTED, Cause, Trace, Unknown
+from headrace.lineage.trace import RELATIONS, UNLISTED, Cause, Trace, Unknown
 from headrace.warehouses.column import Column
 from headrace.warehouses.relation import Relation
 
@@ -65,7 +64,7 @@ class OfflineCompiler:
     def _by_name(self) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {}
         for key, member in self.runtime.manifest.members.items():
-            if member.resource_type in (*REFERABLE, "source"):
+            if member.resource_type in RELATIONS:
                 for name in set(names_of(relation_of(self.runtime, member).key)[:2]):
                     found.setdefault(name, []).append(key)
         return found
@@ -135,6 +134,8 @@ class _Imagined:
 
 
 class _OfflineScope(RunScope):
+    is_live = False
+
     def __init__(self, runtime: Runtime, node: Code, warehouse: _Imagined) -> None:
         super().__init__(runtime, node)
         self._warehouse = warehouse

@@ -10,14 +10,15 @@ import msgspec
 from headrace.context.runtime import Runtime
 from headrace.core.errors import Failure
 from headrace.core.files import digest
-from headrace.core.nodes import Code, GenericTest, Member, Node, Seed
-from headrace.core.resources import Source
+from headrace.core.nodes import Code, GenericTest, Member, Seed
+from headrace.core.resources import Exposure, Source
 from headrace.core.values import as_list
 from headrace.lineage.cache import TraceCache
 from headrace.lineage.declared import Catalog, bare_name, declared, read_catalog, seed_trace
+from headrace.lineage.exposures import exposure_trace
 from headrace.lineage.offline import OfflineCompiler, Untraceable, relation_of
 from headrace.lineage.request import Parent, Request
-from headrace.lineage.trace import Edge, Trace, Unknown
+from headrace.lineage.trace import RELATIONS, Edge, Trace, Unknown
 
 if TYPE_CHECKING:
     from headrace.lineage.sql.analysis import Analyser
@@ -83,7 +84,9 @@ class Lineage:
             return declared(member, self._catalog)
         if isinstance(member, Seed):
             return seed_trace(self.runtime, member, self._catalog)
-        if not isinstance(member, Code):
+        if isinstance(member, Exposure):
+            return exposure_trace(self.manifest, member)
+        if not isinstance(member, Code) or member.resource_type == "function":
             return Trace(tables=list(member.parents))
         if isinstance(member, GenericTest) and (trace := self._plain_test(member)):
             return trace
@@ -139,7 +142,7 @@ class Lineage:
 
     def _from_sql(self, node: Code) -> Trace:
         runtime, members = self.runtime, self.manifest.members
-        parents = [self._parent(k) for k in node.parents if isinstance(members[k], Node | Source)]
+        parents = [self._parent(k) for k in node.parents if members[k].resource_type in RELATIONS]
         first = self._compiler.compile(node, parents, None)
         self.inputs[node.unique_id] = first.reads
         request = Request(

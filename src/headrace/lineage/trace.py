@@ -6,6 +6,8 @@ from typing import Literal
 from msgspec import Struct
 
 ALL = "*"
+# The kinds of member that have columns.
+RELATIONS = ("model", "seed", "snapshot", "source")
 # A template that lists a relation's columns sees this name last, where there may be more.
 UNLISTED = "headrace_unlisted"
 Cause = Literal["python", "live query", "input columns", "compile", "syntax", "unsupported", "name"]

@@ -2,14 +2,22 @@
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from headrace.artifacts.saved import SavedManifest, SavedMember
 from headrace.context.runtime import Runtime
 from headrace.core.errors import Diagnostic, ProjectError
 from headrace.core.nodes import Model
+from headrace.warehouses.types import Types
 
 _CAN_ENFORCE = ("table", "incremental")
+
+
+class ContractChange(NamedTuple):
+    message: str
+    column: str | None = None
+    # For a column: removed, narrower, different, wider, or grown (wider under the same name).
+    how: str = ""
 
 
 def _constraints(model: SavedMember | Model) -> set[str]:
@@ -18,45 +26,57 @@ def _constraints(model: SavedMember | Model) -> set[str]:
     return {f"{k.type} ({k.expression or on})" + f" to {k.to}" * bool(k.to) for on, k in found}
 
 
-def _type(declared: str | None) -> str:
-    return "".join(str(declared).lower().split())
-
-
-def contract_shape(model: SavedMember | Model) -> Any:
+def contract_shape(model: SavedMember | Model, types: Types | None = None) -> Any:
     if not (model.contract and model.contract.enforced):
         return None
-    types = {name: _type(column.data_type) for name, column in model.columns.items()}
-    return types, _constraints(model), model.config.get("materialized") in _CAN_ENFORCE
+    types = types or Types()
+    columns = {name: types.parse(str(column.data_type)) for name, column in model.columns.items()}
+    return columns, _constraints(model), model.config.get("materialized") in _CAN_ENFORCE
 
 
-def _breaks(old: SavedMember, new: Model | None) -> Iterator[str]:
+def contract_changes(old: SavedMember, new: Model | None, types: Types) -> Iterator[ContractChange]:
+    """How a model falls short of the contract that it had, if it had one."""
+    if not (old.contract and old.contract.enforced):
+        return
     if new is None:
-        retired = old.deprecation_date and datetime.fromisoformat(old.deprecation_date)
-        if not retired or retired.astimezone(UTC) > datetime.now(UTC):
-            yield "the model was removed or disabled before its deprecation date"
+        if not old.deprecation_date or moment(old.deprecation_date) > datetime.now(UTC):
+            yield ContractChange("the model was removed or disabled before its deprecation date")
         return
     if not new.contract.enforced:
-        yield "the contract is no longer enforced"
+        yield ContractChange("the contract is no longer enforced")
+    columns = {name.lower(): column for name, column in new.columns.items()}
     for name, column in old.columns.items():
-        if name not in new.columns:
-            yield f"the column '{name}' was removed"
-        elif _type(column.data_type) != _type(now := new.columns[name].data_type):
-            yield f"the column '{name}' changed from {column.data_type} to {now}"
+        if name.lower() not in columns:
+            yield ContractChange(f"the column '{name}' was removed", name, "removed")
+            continue
+        before, now = str(column.data_type), str(columns[name.lower()].data_type)
+        change = types.change(before, now)
+        if change == "wider" and types.parse(before).name == types.parse(now).name:
+            yield ContractChange(f"the column '{name}' grew from {before} to {now}", name, "grown")
+        elif change != "same":
+            yield ContractChange(
+                f"the column '{name}' changed from {before} to {now}", name, change
+            )
     if old.config.get("materialized") in _CAN_ENFORCE:
         kept = _constraints(new) if new.materialized in _CAN_ENFORCE else set()
         for constraint in sorted(_constraints(old) - kept):
-            yield f"the constraint {constraint} is no longer enforced"
+            yield ContractChange(f"the constraint {constraint} is no longer enforced")
+
+
+def moment(deprecation_date: str) -> datetime:
+    return datetime.fromisoformat(deprecation_date).astimezone(UTC)
 
 
 def check_contracts(runtime: Runtime, saved: SavedManifest) -> None:
     """As in dbt, a breaking change is an error in a versioned model and a warning in any other."""
     manifest = runtime.manifest
     for key, old in saved.nodes.items():
-        if old.resource_type != "model" or not (old.contract and old.contract.enforced):
+        if old.resource_type != "model":
             continue
         node = manifest.nodes.get(key)
         new = node if isinstance(node, Model) else None
-        lines = [f"  - {change}" for change in _breaks(old, new)]
+        changes = contract_changes(old, new, runtime.dialect.types)
+        lines = [f"  - {change.message}" for change in changes if change.how != "grown"]
         if not lines:
             continue
         for reader in (

@@ -1,0 +1,132 @@
+"""The answer of `headrace impact`, and its plain-text form."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from headrace.core.values import plural
+from headrace.impact.affected import Affected, Hop, ReachedExposure, ReachedModel, by_maturity
+from headrace.impact.verdicts import Change
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
+
+
+class Readers(Struct):
+    """Who is affected by some columns or nodes."""
+
+    subjects: list[str]
+    affected: Affected
+    # Models that name a column without its reaching their output. They fail if it is removed.
+    also_named_by: list[str]
+
+
+class Verdicts(Struct):
+    """What has changed, and whom to tell."""
+
+    passed: bool
+    counts: dict[str, int]
+    owners: list[str]
+    changes: list[Change]
+
+    @classmethod
+    def of(cls, changes: list[Change]) -> "Verdicts":
+        owners = [exposure.owner for exposure in exposures_of(changes)]
+        owners += [m.owner for change in changes for m in change.affected.models if m.owner]
+        counts: dict[str, int] = dict(Counter(change.verdict for change in changes))
+        return cls(not any(c.fails for c in changes), counts, [*dict.fromkeys(owners)], changes)
+
+    @property
+    def summary(self) -> str:
+        listed = ", ".join(f"{count} {verdict}" for verdict, count in self.counts.items())
+        return f"{plural(len(self.changes), 'finding')}: {listed}" if listed else "Nothing changed"
+
+
+def exposures_of(changes: list[Change]) -> list[ReachedExposure]:
+    """Each exposure once, with its path from the most serious change."""
+    found = {e.unique_id: e for change in reversed(changes) for e in change.affected.exposures}
+    return sorted(found.values(), key=by_maturity)
+
+
+def one_line(text: object) -> str:
+    """A project's own words must not move the cursor or start a line."""
+    return _CONTROL.sub(" ", str(text))
+
+
+def path_text(path: list[Hop]) -> str:
+    first, *rest = path
+    hows = [f" ({hop.how})" * (hop.how not in ("copy", "reads", "tests")) for hop in rest]
+    return " -> ".join([first.label, *(h.label + how for h, how in zip(rest, hows, strict=True))])
+
+
+def counted(affected: Affected) -> str:
+    counts = {"exposure": len(affected.exposures), "model": len(affected.models)}
+    counts |= {"column": len(affected.columns), "test": len(affected.tests)}
+    return ", ".join(plural(count, noun) for noun, count in counts.items() if count) or "nothing"
+
+
+def extent(model: ReachedModel) -> str:
+    if model.unknown:
+        return f"unknown, so counted as affected: {model.unknown}"
+    parts = ["its rows, and so every column"] * model.rows + model.columns * (not model.rows)
+    return ", ".join(parts)
+
+
+def contact(exposure: ReachedExposure) -> list[str]:
+    meta = [f"{name}: {value}" for name, value in exposure.meta.items()]
+    return [exposure.owner, *filter(None, [exposure.url]), *meta]
+
+
+def _exposure_lines(exposure: ReachedExposure, indent: str) -> Iterator[str]:
+    yield f"{indent}{exposure.name} ({exposure.type}, {exposure.maturity or 'no'} maturity)"
+    yield f"{indent}  {'; '.join(contact(exposure))}"
+    yield f"{indent}  {path_text(exposure.path)}"
+
+
+def readers_text(report: Readers) -> str:
+    affected = report.affected
+    lines = [f"A change to {shortened(report.subjects) or 'nothing'} affects {counted(affected)}."]
+    lines += ["", "Exposures"] * bool(affected.exposures)
+    for exposure in affected.exposures:
+        lines += _exposure_lines(exposure, "  ")
+    lines += ["", "Models"] * bool(affected.models)
+    for model in affected.models:
+        owner = f" [{model.owner}]" * bool(model.owner)
+        lines += [f"  {model.name}{owner}: {extent(model)}", f"    {path_text(model.path)}"]
+    for title, found in (("Columns", affected.columns), ("Tests", affected.tests)):
+        lines += ["", title] * bool(found) + [f"  {path_text(each.path)}" for each in found]
+    if report.also_named_by:
+        lines += [
+            "",
+            f"Also named by {', '.join(report.also_named_by)}, with no effect on the output.",
+        ]
+    return "\n".join(map(one_line, lines))
+
+
+def verdicts_text(report: Verdicts) -> str:
+    lines = []
+    for change in report.changes:
+        affected = change.affected
+        lines += [
+            f"{change.verdict.upper()}  {change.name}: {change.message}",
+            f"  in {change.file}",
+        ]
+        if change.breaks:
+            lines.append(f"  still read by {', '.join(change.breaks)}")
+        if affected != Affected():
+            lines.append(f"  affects {counted(affected)}")
+        for exposure in affected.exposures:
+            lines += _exposure_lines(exposure, "    ")
+        for title, found in (("models", affected.models), ("tests", affected.tests)):
+            if found:
+                lines.append(f"    {title}: {shortened([each.name for each in found])}")
+        lines += [f"  way out: {change.way_out}"] * bool(change.way_out) + [""]
+    if report.owners:
+        lines.append(f"Tell: {'; '.join(report.owners)}")
+    lines.append(f"{report.summary}. {'Passed' if report.passed else 'Failed'}.")
+    return "\n".join(map(one_line, lines))
+
+
+def shortened(names: list[str], most: int = 12) -> str:
+    return ", ".join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)
