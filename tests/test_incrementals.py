@@ -143,7 +143,7 @@ JANUARY = "--event-time-start 2020-01-01 --event-time-end 2020-01-05"
 
 @pytest.fixture
 def batches(project):
-    """A daily model of the days 1 to 4 of January 2020, whose batch fails where n is not a number."""
+    """A daily model of 1 to 4 January 2020, whose batch fails where n is not a number."""
     project.write(
         "models/sources.yml",
         "sources: [{name: main, tables: [{name: feed, config: {event_time: day}}]}]",

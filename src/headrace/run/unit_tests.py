@@ -185,7 +185,8 @@ def _compare(scope: RunScope, actual: str, expect: Fixture) -> str | None:
         f"select sum(dbt_side), {names} from (\n"
         f"select 1 as dbt_side, {names} from (\n{actual}\n) as actual\nunion all\n"
         f"select -1, {names} from (\n{expected}\n) as expected\n"
-        f") as sides group by {names} having sum(dbt_side) != 0 order by {names} limit {_SHOWN_ROWS}"
+        f") as sides group by {names} having sum(dbt_side) != 0 "
+        f"order by {names} limit {_SHOWN_ROWS}"
     )
     if not rows:
         return None
