@@ -1,4 +1,4 @@
-"""Compile the project, and write catalog.json."""
+"""Compile the project, and write catalog.json and the docs site."""
 
 import os
 
@@ -9,11 +9,14 @@ from headrace.artifacts.results import write_run_results
 from headrace.commands.compile import KINDS
 from headrace.commands.session import Session, open_session
 from headrace.core.errors import Failure
+from headrace.core.files import write_atomically
 from headrace.core.invocation import Invocation
 from headrace.core.results import Outcome, Result
 from headrace.core.values import plural
 from headrace.run.execution import execute
 from headrace.run.runner import compile_only
+from headrace.site.build import build_site
+from headrace.site.bundle import PAGE
 
 
 class Options(Struct):
@@ -29,6 +32,13 @@ def run(invocation: Invocation) -> Outcome:
         catalog = {} if options.empty_catalog else _catalog(session)
         write_catalog(session.runtime, catalog)
         invocation.info(f"The catalog describes {plural(len(catalog), 'relation')}")
+        site, workspace = (
+            build_site(session.runtime, catalog, session.matching),
+            session.runtime.workspace,
+        )
+        for name in [PAGE, "static_index.html"] if options.static else [PAGE]:
+            write_atomically(os.path.join(workspace.target_folder, name), site)
+            invocation.info(f"Wrote {os.path.join(workspace.target_path, name)}")
     return Outcome(True, results)
 
 

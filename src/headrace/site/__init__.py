@@ -1,0 +1,1 @@
+"""The docs site: one HTML file that holds its code (web/) and the project's data."""
