@@ -9,7 +9,7 @@ from headrace.artifacts.output import metadata, write_json
 from headrace.context.runtime import Runtime
 from headrace.core.files import digest
 from headrace.core.manifest import Manifest
-from headrace.core.nodes import Code, GenericTest, Model
+from headrace.core.nodes import Code
 from headrace.core.resources import Macro
 from headrace.project.workspace import Workspace
 
@@ -44,7 +44,6 @@ def write_manifest(runtime: Runtime) -> None:
     for key, node in manifest.nodes.items() if groups else ():
         if node.group and node.resource_type != "test":
             groups[node.group].append(key)
-    _infer_primary_keys(manifest)
     document = {
         "metadata": about,
         **manifest.sections(),
@@ -69,30 +68,3 @@ def _built_in_macros(manifest: Manifest) -> dict[str, Macro]:
         key: Macro(name=key.rpartition(".")[2], unique_id=key, macro_sql="", **fields)
         for key in sorted(used - manifest.macros.keys())
     }
-
-
-def _infer_primary_keys(manifest: Manifest) -> None:
-    unique: dict[str | None, list[str]] = {}
-    filled: set[tuple[str | None, str | None]] = set()
-    for test in manifest.nodes.values():
-        if type(test) is GenericTest:
-            name = test.test_metadata.name
-            if name == "not_null":
-                filled.add((test.attached_node, test.column_name))
-            elif name == "unique" and test.column_name:
-                unique.setdefault(test.attached_node, []).append(test.column_name)
-            elif name == "unique_combination_of_columns":
-                listed = test.test_metadata.kwargs.get("combination_of_columns")
-                names = listed if isinstance(listed, list) else []
-                unique.setdefault(test.attached_node, []).extend(map(str, names))
-    for key, model in manifest.nodes.items():
-        if type(model) is Model:
-            declared = [k.columns for k in model.constraints if k.type == "primary_key"] or [
-                [name]
-                for name, column in model.columns.items()
-                for constraint in column.constraints
-                if constraint.type == "primary_key"
-            ]
-            tested = unique.get(key, [])
-            strong = [name for name in tested if (key, name) in filled]
-            model.primary_key = declared[0] if declared else sorted(set(strong or tested))

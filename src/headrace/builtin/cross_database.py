@@ -29,7 +29,6 @@ sql_text(
     datediff=lambda first_date, second_date, datepart: (
         f"datediff({datepart}, {first_date}, {second_date})"
     ),
-    equals=lambda expr1, expr2: f"({expr1} is not distinct from {expr2})",
     escape_single_quotes=lambda expression: str(expression).replace("'", "''"),
     except_=lambda: " except ",
     get_batch_size=lambda: 10000,
@@ -60,6 +59,12 @@ sql_text(
     type_string=lambda: "TEXT",
     type_timestamp=lambda: "timestamp",
 )
+
+
+@dispatched
+def equals(scope: NodeScope, expr1: Any, expr2: Any) -> str:
+    null_safe = scope.runtime.workspace.root.settings.flags.get("enable_truthy_nulls_equals_macro")
+    return f"({expr1} {'is not distinct from' if null_safe else '='} {expr2})"
 
 
 @dispatched

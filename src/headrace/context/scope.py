@@ -4,8 +4,6 @@ from collections.abc import Callable, Iterable, Mapping
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, NoReturn
 
-import msgspec
-
 from headrace.context.adapter import Adapter
 from headrace.context.exceptions import Exceptions
 from headrace.context.macros import BUILT_IN, BuiltIn, Definition, Written
@@ -13,7 +11,6 @@ from headrace.context.runtime import Runtime
 from headrace.context.statements import Response, Statement
 from headrace.core.errors import CompileError, Diagnostic, Failure, suggestion
 from headrace.core.nodes import Config, Node, Ref
-from headrace.core.values import plain
 from headrace.jinja.scope import Scope, computed, exposed
 from headrace.warehouses.relation import Relation
 
@@ -241,7 +238,7 @@ class NodeScope(Scope):
     def model(self) -> dict[str, Any]:
         if self.subject is None:
             return {"package_name": self.package, "resource_type": "macro"}
-        fields = msgspec.to_builtins(self.subject, enc_hook=plain)
+        fields = self.subject.to_dict()
         fields["config"] = {k: v for k, v in fields["config"].items() if v is not None}
         fields["compiled_sql"] = fields.get("compiled_code")
         return {key: value for key, value in fields.items() if value is not None}

@@ -2,12 +2,15 @@
 
 import datetime
 import json
+from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from headrace.warehouses.connection import Rows
+
+_PARTS = ("response", "data", "table")
 
 
 class Response:
@@ -24,7 +27,7 @@ class Response:
         return {key: value for key, value in vars(self).items() if value is not None}
 
 
-class Statement:
+class Statement(Mapping[str, Any]):
     """One statement's result. The agate table is built only if a template asks for it."""
 
     def __init__(self, response: Any, rows: "Rows | None" = None, table: Any = None) -> None:
@@ -45,19 +48,29 @@ class Statement:
     def raw_rows(self) -> list[tuple[Any, ...]]:
         return self.data if self._rows is None else self._rows.rows
 
-    def get(self, key: str, default: Any = None) -> Any:
-        return getattr(self, key) if key in ("response", "table", "data") else default
+    def __getitem__(self, key: str) -> Any:
+        if key not in _PARTS:
+            raise KeyError(key)
+        return getattr(self, key)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_PARTS)
+
+    def __len__(self) -> int:
+        return len(_PARTS)
 
 
 @cache
 def _integer_type() -> Any:
     import agate
 
-    class Integer(agate.Number):  # type: ignore[misc]
+    class Integer(agate.data_types.DataType):  # type: ignore[misc]
         """Whole numbers stay int, as in dbt, so that range() and `is integer` work on them."""
 
         def cast(self, value: Any) -> Any:
-            return value if value is None or type(value) is int else super().cast(value)
+            if value is not None and type(value) is not int:
+                raise agate.CastError(f"'{value}' is not a whole number.")
+            return value
 
         def jsonify(self, value: Any) -> Any:
             return value

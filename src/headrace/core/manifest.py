@@ -38,11 +38,11 @@ class Manifest:
         self.by_source: dict[tuple[str, str], list[Source]] = {}
         self.prefer_own_package = False
 
-    def sections(self) -> dict[str, Mapping[str, Resource]]:
+    def sections(self) -> dict[str, Mapping[str, Any]]:
         """What both manifest.json and the templates' `graph` hold, by key."""
         return {
-            "nodes": self.nodes,
-            "sources": self.sources,
+            "nodes": _flattened(self.nodes),
+            "sources": _flattened(self.sources),
             "exposures": self.exposures,
             "groups": self.groups,
             "unit_tests": self.unit_tests,
@@ -118,6 +118,16 @@ class Manifest:
                 name = member.label_in_logs if isinstance(member, Source) else member.name
                 found.setdefault(name, []).append(member)
         return found
+
+
+def _flattened(section: Mapping[str, Node | Source]) -> dict[str, Any]:
+    """Those with columns that have keys of the project's own become plain data."""
+    plain = {
+        key: member.to_dict()
+        for key, member in section.items()
+        if member.columns and any([column.extra for column in member.columns.values()])  # noqa: C419
+    }
+    return {**section, **plain}
 
 
 def has_version(node: Member, version: object) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from msgspec import Struct, field, to_builtins
+from msgspec import UNSET, Struct, UnsetType, field, to_builtins
 
 from headrace.core.values import plain
 
@@ -62,6 +62,8 @@ class ColumnInfo(Struct):
     tags: list[str] = []
     granularity: str | None = None
     doc_blocks: list[str] = []
+    # The project's own keys. Templates and artifacts see them beside the others.
+    extra: Config | UnsetType = UNSET
 
 
 class Resource(Struct, kw_only=True):
@@ -75,6 +77,9 @@ class Resource(Struct, kw_only=True):
     def to_dict(self, omit_none: bool = False) -> dict[str, Any]:
         """For templates, which get these objects in `results` and in the naming macros."""
         fields = to_builtins(self, enc_hook=plain)
+        for name, column in fields.get("columns", {}).items():
+            if "extra" in column:
+                fields["columns"][name] = column.pop("extra") | column
         return {key: value for key, value in fields.items() if value is not None or not omit_none}
 
 

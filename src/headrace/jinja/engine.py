@@ -159,8 +159,8 @@ def _placed(failure: Failure, line: int | None, origin: Origin | None) -> Failur
         found.line = found.line if found.file else None
     elif found.file is None:
         found.file, found.line = origin[0], line and line + origin[1] - 1
-    elif line and len(found.trail) < 8:
-        found.trail += (f"called from {origin[0]}:{line + origin[1] - 1}",)
+    elif line and (step := f"called from {origin[0]}:{line + origin[1] - 1}") not in found.trail:
+        found.trail += (step,)
     return failure
 
 
@@ -178,6 +178,8 @@ def _located(
         trace = trace.tb_next
     if isinstance(error, Failure):
         failure = error
+    elif isinstance(error, RecursionError):
+        failure = CompileError("Macros call each other too deeply (past the depth limit).")
     elif isinstance(error, TemplateError):
         message = str(error.message)
         unknown = message.removesuffix("' is undefined").removeprefix("'")

@@ -5,7 +5,7 @@ import hashlib
 import itertools
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from headrace.core import yaml
@@ -20,9 +20,15 @@ _RE = {name: getattr(re, name) for name in re.__all__}
 _ITERTOOLS = {name: value for name, value in vars(itertools).items() if name[0] != "_"}
 
 
-class Modules:
+class Modules(Mapping[str, Any]):
     def __init__(self, reads: set[str]) -> None:
         self._reads = reads
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(("datetime", "pytz", "re", "itertools"))
+
+    def __len__(self) -> int:
+        return len(tuple(iter(self)))
 
     def __getitem__(self, name: str) -> dict[str, Any]:
         if name == "datetime":

@@ -105,6 +105,8 @@ class Scope:
             attribute, is_value = self.members[name]
             found = getattr(self, attribute)
             return found() if is_value else found
+        if name == "target":
+            return self.values.get(name, ABSENT)
         from headrace.jinja.functions import FUNCTIONS
 
         return FUNCTIONS.get(name, ABSENT)

@@ -13,15 +13,26 @@ _CALL = re.compile(r"\(\s*+(?:([\w.]++))")
 
 
 def parse_macros(reader: Reader) -> None:
-    for block in blocks(reader.text(), ("macro", "test", "materialization")):
-        macro = Macro(**reader.identity("macro", macro_name(block)), macro_sql=block.source)
+    source = reader.text()
+    text, end = source.strip(), 0
+    for block in blocks(source, ("macro", "test", "materialization")):
+        # dbt's state comparison needs its exact text, which takes in the space that a `-` trims.
+        taken, start = end, text.index(block.source, end)
+        end = start + len(block.source)
+        if block.source.startswith("{%-"):
+            start = taken + len(text[taken:start].rstrip())
+        while block.source.endswith("-%}") and text[end : end + 1].isspace():
+            end += 1
+        macro = Macro(**reader.identity("macro", macro_name(block)), macro_sql=text[start:end])
         macro.path = reader.file.original_path
         if block.kind == "materialization":
             listed = _LANGUAGES.match(block.source, 2)
             macro.supported_languages = re.findall(r"\w+", listed[1]) if listed else ["sql"]
         reader.facts.macros.append(macro)
         reader.facts.calls.append(called_names(block.body))
-        reader.facts.lines[macro.unique_id] = block.line
+        reader.facts.lines[macro.unique_id] = block.line - text.count(
+            "\n", start, text.index("{%", start)
+        )
 
 
 def called_names(text: str) -> list[str]:

@@ -34,10 +34,20 @@ def contract_checksum(model: Model) -> str:
     return sha256(text.encode()).hexdigest()
 
 
+def _rows(fixture: Fixture) -> Any:
+    """dbt swaps the first row that has no NULL to the front."""
+    if not isinstance(fixture.rows, list):
+        return fixture.rows
+    rows = list(fixture.rows)
+    if full := next((n for n, row in enumerate(rows) if None not in row.values()), 0):
+        rows[0], rows[full] = rows[full], rows[0]
+    return rows
+
+
 def _fixture(fixture: Fixture) -> str:
     label = "Dict" if fixture.format == "dict" else fixture.format.upper()
     is_input = isinstance(fixture, Given)
-    fields = ({"input": ""} if is_input else {}) | asdict(fixture)
+    fields = ({"input": ""} if is_input else {}) | asdict(fixture) | {"rows": _rows(fixture)}
     name = "UnitTestInputFixture" if is_input else "UnitTestOutputFixture"
     return _object(name, fields, format=f"<UnitTestFormat.{label}: '{fixture.format}'>")
 
@@ -50,6 +60,6 @@ def unit_test_checksum(test: UnitTest) -> str:
         f"[{', '.join(map(_fixture, test.given))}]",
         _fixture(test.expect),
         _object("UnitTestOverrides", test.overrides) if test.overrides else "None",
-        *(str(given.rows) for given in test.given if given.fixture),
+        *(str(_rows(given)) for given in test.given if given.fixture),
     ]
     return sha256("-".join(parts).encode()).hexdigest()

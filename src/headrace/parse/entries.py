@@ -99,9 +99,12 @@ def constraints(scope: YamlScope, entry: Config, kind: type[C]) -> list[C]:
 
 
 def column(scope: YamlScope, entry: Config) -> ColumnInfo:
-    check_keys(scope, entry, _COLUMN_KEYS)
     description, doc_blocks = scope.description(entry)
     info = ColumnInfo(name_of(scope, entry, "column"), description, doc_blocks=doc_blocks)
+    if not _COLUMN_KEYS.issuperset(entry):
+        check_keys(scope, entry, _COLUMN_KEYS)
+        own = {key: value for key, value in entry.items() if key not in _COLUMN_KEYS}
+        info.extra = scope.deep(own, lambda key: key in ("dimension", "entity"))
     info.data_type = text(scope, entry, "data_type")
     if "config" in entry or "meta" in entry or "tags" in entry:
         config = mapping(scope, entry, "config")

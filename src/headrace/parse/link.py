@@ -11,6 +11,7 @@ from headrace.parse.checks import check
 from headrace.parse.dbt_checksums import contract_checksum
 from headrace.parse.facts import Facts, Patch
 from headrace.parse.notices import give_notices
+from headrace.parse.primary_keys import infer_primary_keys
 from headrace.parse.references import resolve_references
 from headrace.parse.semantic_links import link_semantics
 from headrace.parse.unit_test_links import link_unit_tests
@@ -57,6 +58,7 @@ def link(runtime: Runtime, parsed: list[tuple[File, Facts]], patches: Mapping[st
             _link_macros(runtime, facts, patches)
     _hand_on_descriptions(manifest)
     resolve_references(runtime)
+    infer_primary_keys(manifest)
     link_semantics(manifest)
     link_unit_tests(manifest, parsed)
     check(runtime)

@@ -46,7 +46,11 @@ def resolve_references(runtime: Runtime) -> None:
             elif found.unique_id not in parents:
                 parents.append(found.unique_id)
         if type(node) is GenericTest:
-            _attach(manifest, node)
+            _attach(manifest, node, parents)
+    for test, *_ in manifest.disabled.values():
+        if type(test) is GenericTest:
+            tested = [find_ref(ref, test.package_name) for ref in test.refs]
+            _attach(manifest, test, [each.unique_id for each in tested if each])
 
 
 def _add_foreign_keys(model: Model) -> None:
@@ -60,11 +64,11 @@ def _add_foreign_keys(model: Model) -> None:
                 model.refs.append(parent)
 
 
-def _attach(manifest: Manifest, test: GenericTest) -> None:
+def _attach(manifest: Manifest, test: GenericTest, parents: list[str]) -> None:
     section, _, name = (test.file_key_name or "").partition(".")
     if section == "sources":
         return
-    for key in test.depends_on.nodes:
+    for key in parents:
         parent = manifest.nodes.get(key)
         if parent is not None and parent.name == name and parent.package_name == test.package_name:
             test.attached_node, test.group = key, parent.group or test.group

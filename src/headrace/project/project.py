@@ -65,7 +65,6 @@ class Project(Struct):
     settings: Settings
     rendered: dict[str, Any]
     unrendered: dict[str, Any]
-    warnings: list[Diagnostic] = []
 
     @property
     def name(self) -> str:
@@ -106,6 +105,9 @@ def render_project(root: str, prefix: str, raw: dict[str, Any], scope: Scope) ->
     except CompileError as error:
         raise error.at(shown) from None
     given = {key: value for key, value in rendered.items() if value is not None}
+    for old, new in (("source-paths", "model-paths"), ("data-paths", "seed-paths")):
+        if old in given and given.setdefault(new, given[old]) != given[old]:
+            raise ProjectError(f"Give '{new}' or its old name '{old}'.", file=shown, near=[old])
     if "query-comment" in raw:
         given["query-comment"] = raw["query-comment"]
     try:
@@ -116,9 +118,6 @@ def render_project(root: str, prefix: str, raw: dict[str, Any], scope: Scope) ->
     if not _NAME.match(settings.name):
         message = f"The name '{settings.name}' may hold only letters, digits and underscores."
         raise ProjectError(message, file=shown, near=["name"])
-    for old, new in (("source-paths", "model-paths"), ("data-paths", "seed-paths")):
-        if old in raw:
-            raise ProjectError(f"'{old}' is now called '{new}'.", file=shown, near=[old])
     return Project(root, prefix, settings, rendered, raw)
 
 

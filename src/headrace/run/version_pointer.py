@@ -29,7 +29,8 @@ def point_at(runner: Runner, model: Model) -> None:
         alias=str(alias).strip(),
         config=model.config | plain,
         compiled_code=f"select * from {model.relation_name}",
-        path=f"{model.name}.sql",
+        path=f"{model.path}.pointer.sql",
+        original_file_path=f"{model.original_file_path}.pointer.sql",
     )
     scope = RunScope(runtime, pointer)
     existing = scope.connection.find(scope.relation)

@@ -154,7 +154,8 @@ def _fields_differ(old: dict[str, Any], new: Member) -> bool:
         return any(_normal(old.get(key)) != _normal(now[key]) for key in _SOURCE_FIELDS)
     keys = now.keys() - _INCIDENTAL - {"schema", "database", "relation_name"}
     if new.resource_type == "unit_test":
-        keys.discard("description")
+        # The checksum covers the rows, which dbt stores in another order.
+        keys = keys - {"description", "given", "expect"} | {"checksum"}
     return set(old.get("depends_on", {}).get("nodes", ())) != set(new.parents) or any(
         _normal(old.get(key)) != _normal(now[key]) for key in keys
     )

@@ -1,7 +1,6 @@
 """One thread's DuckDB session."""
 
 import os
-import re
 import sys
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -19,9 +18,6 @@ if TYPE_CHECKING:
     from headrace.warehouses.duckdb.database import Database
 
 _NO_ROWS = Rows([], [])
-_DECIMAL = re.compile(r"DECIMAL\((\d+),(\d+)\)$")
-_BITS = {"TINYINT": 8, "SMALLINT": 16, "INTEGER": 32, "BIGINT": 64, "HUGEINT": 128}
-_BITS |= {"FLOAT": 24, "DOUBLE": 53}
 
 
 class Session(Connection):
@@ -49,7 +45,7 @@ class Session(Connection):
     def describe(self, sql: str) -> list[Column]:
         try:
             query = self._cursor.sql(f"select * from (\n{sql}\n)")
-            return list(map(_column, query.columns, map(str, query.types)))
+            return list(map(DuckDBColumn, query.columns, map(str, query.types)))
         except duckdb.Error as error:
             raise DatabaseError(str(error).strip()) from None
 
@@ -129,9 +125,3 @@ class Session(Connection):
 
         with self.database.foreign_key_lock, set_aside_referrers(self, existing, rebuilt):
             yield
-
-
-def _column(name: str, dtype: str) -> Column:
-    if decimal := _DECIMAL.match(dtype):
-        return DuckDBColumn(name, dtype, None, int(decimal[1]), int(decimal[2]))
-    return DuckDBColumn(name, dtype, None, _BITS.get(dtype), 0 if dtype in _BITS else None)
