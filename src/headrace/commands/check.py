@@ -29,8 +29,9 @@ class Options(Struct):
 @contextmanager
 def open_project(invocation: Invocation) -> Iterator[tuple[Session, Project]]:
     # A linter must not replace the manifest of the last real run, which may be its own --state.
-    invocation.options.setdefault("write_json", False)
-    invocation.flags.write_json = invocation.options["write_json"]
+    invocation.flags.write_json = invocation.options.setdefault("write_json", False)
+    # A macro's print() would spoil the report on stdout.
+    invocation.flags.print = invocation.options.get("print", False)
     with (
         open_session(invocation) as session,
         closing(Project(session.runtime, session.matching)) as project,

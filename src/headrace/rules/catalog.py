@@ -75,7 +75,8 @@ def _files(root: str, folders: Iterable[object]) -> Iterator[str]:
 
 
 def _python_rules(root: str, file: str) -> list[Rule]:
-    # Not imported, so that nothing is left in sys.modules or written beside the file.
+    # Not imported, so that nothing is left in sys.modules or written beside the file. It borrows
+    # a loaded module's name, because dataclasses look a class's module up there.
     module = ModuleType("builtins")
     module.__file__ = os.path.join(root, file)
     source = read_text(module.__file__, file)

@@ -135,10 +135,12 @@ class Run:
     def update_baseline(self, narrowing: Narrowing | None) -> None:
         """Accept today's findings. Other rules and other resources keep their entries."""
 
+        shown = {e for each in self.within(narrowing) if each.finding.subject for e in each.entries}
+
         def is_judged(entry: Entry) -> bool:
             rule, key, part = entry
             is_in = narrowing is None or (part if key == "project" else key) in narrowing.keys
-            return rule in self.rules and is_in
+            return rule in self.rules and (is_in or entry in shown)
 
         entries = (entry for each in self.found for entry in each.entries)
         self.baseline.replace(is_judged, filter(is_judged, entries))

@@ -11,6 +11,8 @@ from headrace import __version__
 from headrace.core.files import digest
 from headrace.core.text_table import text_table
 from headrace.core.values import plural
+from headrace.impact.markdown import prose
+from headrace.impact.report import one_line
 from headrace.rules.project import Coverage
 from headrace.rules.report import Item, Report
 from headrace.rules.rule import listed
@@ -48,17 +50,6 @@ def as_json(data: Any) -> str:
     return msgspec.json.format(msgspec.json.encode(data, enc_hook=str)).decode()
 
 
-def printable(text: object) -> str:
-    """On one line, with nothing that a terminal would obey."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", str(text))
-
-
-def markdown_text(text: object) -> str:
-    """Escaped so that it stays text, and mentions nobody."""
-    plain = re.sub(r"[\\`*\[\]<>|&~#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", printable(text))
-    return re.sub(r"(?<!\w)@", "@\u200b", plain)
-
-
 def _verdict(report: Report) -> str:
     counts = [plural(n, word) for level, word in _LEVELS.items() if (n := report.count(level))]  # type: ignore[arg-type]
     quiet = ((report.exempted, "exempted"), (report.baselined, "in the baseline"))
@@ -91,9 +82,9 @@ def _text(report: Report, lead: str) -> str:
     for item in report.items:
         about, level = item.diagnostic, _LEVELS[item.found.severity]
         lines.append(
-            printable(f"{lead}{about.file}:{about.line}: {level}[{about.code}] {about.message}")
+            one_line(f"{lead}{about.file}:{about.line}: {level}[{about.code}] {about.message}")
         )
-        lines += [printable(f"  hint: {about.hint}")] if about.hint else ()
+        lines += [one_line(f"  hint: {about.hint}")] if about.hint else ()
     return "\n".join(
         [*lines, *[""] * bool(lines), *_summary(report), *_notes(report), _verdict(report)]
     )
@@ -189,7 +180,7 @@ def _sarif(report: Report, lead: str) -> str:
 
 def _github(report: Report, lead: str) -> str:
     def escaped(text: object, special: str) -> str:
-        return re.sub(f"[{special}]", lambda found: f"%{ord(found[0]):02X}", printable(text))
+        return re.sub(f"[{special}]", lambda found: f"%{ord(found[0]):02X}", one_line(text))
 
     lines = []
     for item in report.items:
@@ -202,7 +193,7 @@ def _github(report: Report, lead: str) -> str:
 
 def _markdown(report: Report, lead: str) -> str:
     lines = ["## Project checks", "", _verdict(report), "", *_summary(report)]
-    lines += [line for note in _notes(report) for line in (markdown_text(note), "")]
+    lines += [line for note in _notes(report) for line in (prose(note), "")]
     if report.items:
         lines += [
             "| Place | Severity | Rule | Finding | Remedy |",
@@ -213,8 +204,8 @@ def _markdown(report: Report, lead: str) -> str:
     for index, item in enumerate(ordered):
         about = item.diagnostic
         place, level = f"{lead}{about.file}:{about.line}", item.found.severity
-        cells = (place, level, about.code, about.message, about.hint or "")
-        line = f"| {' | '.join(map(markdown_text, cells))} |"
+        cells = (f"'{place}'", level, about.code, about.message, about.hint or "")
+        line = f"| {' | '.join(map(prose, cells))} |"
         if (room := room - len(line)) < 0:
             lines += ["", f"And {len(ordered) - index} more. `headrace check` lists them all."]
             break

@@ -24,6 +24,11 @@ _TEST = (
     "config tags meta group test_name test_definition_package arguments column_name "
     "node_unique_id severity warn_if error_if fail_calc store_failures store_failures_as"
 )
+_SEMANTIC = {
+    "metrics": "metric",
+    "semantic_models": "semantic_model",
+    "saved_queries": "saved_query",
+}
 # Columns that are not an attribute, or a key of the config, of the same name.
 _PATHS = {
     "node_language": "language",
@@ -118,6 +123,7 @@ TABLES = {
     "models": _of_type("model"),
     "seeds": _of_type("seed"),
     "snapshots": _of_type("snapshot"),
+    "functions": _of_type("function"),
     "analyses": _of_type("analysis"),
     "hooks": _of_type("operation"),
     "sources": _of_type("source", f"{_NODE} source_name source_description loader loaded_at_field"),
@@ -128,6 +134,10 @@ TABLES = {
         f"{_RESOURCE} exposure_type label owner_name owner_email url maturity description fqn "
         "depends_on tags meta",
     ),
+    **{
+        name: _of_type(kind, f"{_RESOURCE} label description fqn depends_on group config")
+        for name, kind in _SEMANTIC.items()
+    },
     "node_columns": Table(
         "node_unique_id column_name data_type_declared description tags meta constraints", _columns
     ),

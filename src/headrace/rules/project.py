@@ -13,6 +13,7 @@ from headrace.core.resources import Exposure, Source, UnitTest
 from headrace.rules.conventions import Conventions
 
 if TYPE_CHECKING:
+    from headrace.impact.flow import Flow
     from headrace.lineage import Lineage, Trace
     from headrace.rules.exemptions import Exemption
 
@@ -39,14 +40,20 @@ class Coverage(Struct):
 class Project:
     """A parsed project, less what `exclude_packages` and `exclude_paths_from_project` leave out."""
 
-    def __init__(self, runtime: Runtime, matching: Callable[[list[str]], set[str]]) -> None:
+    def __init__(
+        self,
+        runtime: Runtime,
+        matching: Callable[[list[str]], set[str]],
+        lineage: "Lineage | None" = None,
+    ) -> None:
+        """Without a `lineage`, one is opened when a rule first needs it."""
         self.runtime = runtime
         self.manifest = runtime.manifest
         self.name = self.manifest.project_name
         self.root = runtime.workspace.root.root
         self.conventions = Conventions(runtime.workspace)
         self._matching = matching
-        self._lineage: Lineage | None = None
+        self._given_lineage = lineage
         self._resources = ExitStack()
         # Why the columns of a model that a rule asked about are not known, by its unique id.
         self.untraced: dict[str, str] = {}
@@ -86,14 +93,26 @@ class Project:
 
     def trace(self, member: Member) -> "Trace":
         """A member's columns and where each comes from, as far as its SQL shows."""
-        if self._lineage is None:
-            from headrace.lineage import Lineage
-
-            self._lineage = self._resources.enter_context(Lineage(self.runtime))
         trace = self._lineage.of(member.unique_id)
         if trace.unknown:
             self.untraced[member.unique_id] = trace.unknown.message
         return trace
+
+    def readers(self, member: Member) -> list[Member]:
+        """Every child, and every model that names the member's table without ref()."""
+        return [self.manifest.members[key] for key in self._flow.readers(member.unique_id)]
+
+    @cached_property
+    def _lineage(self) -> "Lineage":
+        from headrace.lineage import Lineage
+
+        return self._given_lineage or self._resources.enter_context(Lineage(self.runtime))
+
+    @cached_property
+    def _flow(self) -> "Flow":
+        from headrace.impact.flow import Flow
+
+        return Flow(self._lineage)
 
     def close(self) -> None:
         self._resources.close()

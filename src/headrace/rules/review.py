@@ -8,10 +8,12 @@ from typing import Any
 from headrace.core.errors import Failure
 from headrace.core.resources import Exposure
 from headrace.core.text_table import text_table
+from headrace.impact.markdown import prose
+from headrace.impact.report import one_line
 from headrace.project.git import Git
 from headrace.rules.builtin.exposures import owner_values
 from headrace.rules.engine import Run
-from headrace.rules.formats import as_json, finding_data, markdown_text, printable
+from headrace.rules.formats import as_json, finding_data
 from headrace.rules.report import Report
 
 _MATURITIES = ("high", "medium", "low", None)
@@ -46,7 +48,7 @@ def review(run: Run, report: Report, exposures: Iterable[Exposure], form: str) -
         return as_json({"version": 1, "exposures": rows, "findings": general})
     if not rows:
         return "There are no exposures."
-    escape = markdown_text if form == "markdown" else printable
+    escape = prose if form == "markdown" else one_line
     table = text_table(_HEADER, ([escape(cell or "") for cell in _cells(row)] for row in rows))
     return "\n\n".join([table, *(escape(data["message"]) for data in general)])
 

@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from headrace.compile.scope import RunScope
 from headrace.core.errors import Refusal
 from headrace.rules.conventions import PACKAGE
 from headrace.rules.engine import Run
 from headrace.rules.project import Coverage
 from headrace.rules.report import tallies
 from headrace.rules.rule import Rule, name_of
-from headrace.warehouses.relation import literal, quote
+from headrace.warehouses.relation import literal
 
 SUMMARY = "fct_evaluator_summary"
 _ROWS_AT_ONCE = 500
@@ -51,6 +52,10 @@ def store(run: Run, is_partial: bool) -> int:
             )
     connection = runtime.warehouse.connection
     existing = [connection.find(relation) for relation in relations]
+    text_type = str(RunScope(runtime, None).call("type_string"))
+    # Some warehouses read a backslash in a string as an escape, and some of those know no other.
+    has_escapes = len(connection.query(r"select '\\' as probe")[0][0]) == 1
+    quote = runtime.dialect.quote
     connection.begin()
     try:
         connection.execute(f"create schema if not exists {relations[0].without_identifier()}")
@@ -61,9 +66,12 @@ def store(run: Run, is_partial: bool) -> int:
             else:
                 if old:
                     connection.execute(f"drop {old.type} {relation}")
-                columns = ", ".join(f"{quote(name)} {kind}" for name, kind in table.columns.items())
+                columns = ", ".join(
+                    f"{quote(name)} {kind.replace('text', text_type)}"
+                    for name, kind in table.columns.items()
+                )
                 connection.execute(f"create table {relation} ({columns})")
-            for values in _batches(table.rows):
+            for values in _batches(table.rows, has_escapes):
                 connection.execute(f"insert into {relation} values {values}")
         connection.commit()
     finally:
@@ -101,13 +109,18 @@ def _coverage(run: Run, noun: str, verb: str, coverage: Coverage, more: dict[str
     return _Table(f"fct_{noun}_coverage", columns, [(now, *values.values())])
 
 
-def _batches(rows: Sequence[Sequence[Any]]) -> Iterator[str]:
+def _batches(rows: Sequence[Sequence[Any]], has_escapes: bool) -> Iterator[str]:
     for start in range(0, len(rows), _ROWS_AT_ONCE):
         batch = rows[start : start + _ROWS_AT_ONCE]
-        yield ", ".join(f"({', '.join(map(_sql, row))})" for row in batch)
+        yield ", ".join(
+            f"({', '.join(_sql(value, has_escapes) for value in row)})" for row in batch
+        )
 
 
-def _sql(value: Any) -> str:
+def _sql(value: Any, has_escapes: bool) -> str:
     if value is None or isinstance(value, (bool, int, float)):
         return "null" if value is None else str(value).lower()
-    return literal(", ".join(value) if isinstance(value, list) else value)
+    text = ", ".join(value) if isinstance(value, list) else str(value)
+    if has_escapes:
+        return "'" + text.replace("\\", "\\\\").replace("'", "\\'").replace("\n", "\\n") + "'"
+    return literal(text)

@@ -9,11 +9,13 @@ from msgspec import Struct
 _KNOWN, _VAR, _OPAQUE = "\x01", "\x02", "\x03"
 _TAG = re.compile(r"\{\{.*?(?:\}\}|\Z)|\{%.*?(?:%\}|\Z)|\{#.*?(?:#\}|\Z)", re.S)
 _CALL = re.compile(r"\{\{-?\s*(?:(config)\s*\(|(var)\s*\(|(?:ref|source)\s*\(|this\b)")
-_PART = r"""(?:\w+(?:-\w+)*|"[^"\n]*"|`[^`\n]*`|\[[A-Za-z_][\w ]*\])"""
+_PART = r"""(?:\w+(?:-\w+)*|"[^"\n]*"|'\w+'|`[^`\n]*`|\[[A-Za-z_][\w ]*\])"""
 _NAME = rf"{_PART}(?:\.{_PART})*"
+# In some warehouses a backslash escapes a quote. Before a letter, it is taken to.
+_STRING = r"'(?:\\'(?=\w)|[^'])*+'"
 _TARGET = re.compile(rf"\b(?:from|join)\s+(\w+|[^\s({_KNOWN}{_OPAQUE}])(\.?)", re.I)
 _DEFINED = re.compile(
-    r"""(\w+)["`\]]?\s*(?:\([\w\s,"`]*\)\s*)?\bas\s*(?:(?:not\s+)?materialized\s*)?[(\x03]"""
+    r"""\b(\w++)["`\]]?\s*(?:\([\w\s,"`]*\)\s*)?\bas\s*(?:(?:not\s+)?materialized\s*)?[(\x03]"""
 )
 _CALLS_WITH_FROM = frozenset({"extract", "trim", "substring", "substr", "overlay", "position"})
 _NOT_TABLES = frozenset({"lateral", "values", "unnest", "table", "only", "dual", "select"})
@@ -38,10 +40,8 @@ def hard_coded(code: str, comments: Sequence[str]) -> Iterator[tuple[str, int]]:
     if all(name.lower() in defined and not dot for name, dot in targets):
         return
     starts = "|".join(map(re.escape, filter(None, comments))) or "--"
-    pattern = (
-        rf"((?:{starts})[^\n]*|/\*.*?(?:\*/|\Z))|'(?:[^'\\]|\\[^']|\\'(?=\w)|\\)*+'"
-        rf"|{_NAME}|{_KNOWN}+|{_VAR}+|{_OPAQUE}+|\S"
-    )
+    comment = rf"((?:{starts})[^\n]*|/\*.*?(?:\*/|\Z))"
+    pattern = rf"{comment}|{_NAME}|{_STRING}|{_KNOWN}+|{_VAR}+|{_OPAQUE}+|\S"
     tokens = [token for token in re.finditer(pattern, sql, re.S) if not token[1]]
     words = [token[0].lower() for token in tokens]
     positions, macros_define = _targets(words)

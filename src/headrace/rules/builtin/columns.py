@@ -1,13 +1,14 @@
 """What column lineage shows, before anything is built."""
 
 from collections.abc import Iterator
+from heapq import heappop, heappush
 from typing import TYPE_CHECKING, NamedTuple
 
-from headrace.core.nodes import ColumnInfo, Member, Model, Resource
+from headrace.core.nodes import Code, ColumnInfo, Member, Model, Resource
 from headrace.core.resources import Exposure, Source
-from headrace.core.values import as_list
 from headrace.rules.project import Project, plain_name
 from headrace.rules.rule import Finding, name_of, rule
+from headrace.warehouses.dialect import Dialect
 
 if TYPE_CHECKING:
     from headrace.lineage import Column, Trace
@@ -35,6 +36,13 @@ def _not_declared(resource: Resource, trace: "Trace") -> list[str]:
     return [column.name for column in trace.columns if column.name not in declared]
 
 
+def _types_differ(dialect: Dialect, promised: str, inferred: str) -> bool:
+    first, second = dialect.types.parse(promised), dialect.types.parse(inferred)
+    # Lineage knows a decimal's sizes, but not a text's length.
+    by_size = first.name == "decimal" and dialect.contracts_compare_sizes
+    return first != second if by_size else first.name != second.name
+
+
 @rule("contracts")
 def contract_drift(project: Project) -> Iterator[Finding]:
     """A contract's columns differ from those that the model's SQL gives.
@@ -59,7 +67,7 @@ def contract_drift(project: Project) -> Iterator[Finding]:
             column, promised = trace.column(plain_name(name)), declared.data_type
             if not (column and column.type and promised):
                 continue
-            if project.runtime.dialect.types.change(promised, column.type) != "same":
+            if _types_differ(project.runtime.dialect, promised, column.type):
                 yield Finding(
                     model,
                     f"The contract of '{who}' says that '{name}' is {promised}, but its SQL gives "
@@ -71,7 +79,7 @@ def contract_drift(project: Project) -> Iterator[Finding]:
                 )
 
 
-@rule("lineage", by_default=False)
+@rule("lineage")
 def documented_columns_not_produced(project: Project) -> Iterator[Finding]:
     """A model's YAML declares a column that its SQL does not give.
 
@@ -105,21 +113,25 @@ def unused_columns(project: Project) -> Iterator[Finding]:
     """No reader of a model or source uses one of its columns.
 
     A column is used if a reader passes it on, computes from it, or joins, filters or groups by it.
-    Public models, nodes that nothing reads, and those with a reader that is an exposure or cannot
-    be traced all pass.
+    Public models, nodes that nothing reads, and those with a reader that cannot be traced all pass.
+    An exposure uses its `meta.referenced_columns` or, with none, every column.
     """
-    graph, members = project.manifest.graph, project.manifest.members
     for member in (*project.sources, *project.models):
         key = member.unique_id
-        readers = [members[child] for child in graph.children[key]]
-        readers = [each for each in readers if each.resource_type not in ("test", "unit_test")]
+        readers = [
+            each
+            for each in project.readers(member)
+            if each.resource_type not in ("test", "unit_test")
+        ]
         if not readers or getattr(member, "access", None) == "public":
             continue
         used: set[str] = set()
         for reader in readers:
             trace = project.trace(reader)
-            if isinstance(reader, Exposure) or trace.unknown:
+            if trace.unknown or not isinstance(reader, (Code, Exposure)):
                 used.add(_ALL)
+            elif isinstance(reader, Exposure):
+                used |= {name for parent, name in trace.reads if parent == key}
             outputs = [*trace.columns, *([trace.others] if trace.others else ())]
             edges = [*trace.rows, *(edge for column in outputs for edge in column.inputs)]
             used |= {edge.column for edge in edges if edge.node == key}
@@ -147,10 +159,14 @@ def _is_marked(column: ColumnInfo, tags: list[str]) -> bool:
 
 
 def _inherited(project: Project, member: Member, carried: dict[str, _Carried]) -> _Carried:
-    above = [carried[parent] for parent in member.parents if parent in carried]
-    if not above:
+    if not isinstance(member, Code):
         return {}
     trace = project.trace(member)
+    above = [
+        carried[key] for key in dict.fromkeys((*member.parents, *trace.tables)) if key in carried
+    ]
+    if not above:
+        return {}
     if trace.unknown:
         every = (item for columns in above for held in columns.values() for item in held.items())
         return {_ALL: {key: origin._replace(doubt=member) for key, origin in every}}
@@ -169,22 +185,36 @@ def _inherited(project: Project, member: Member, carried: dict[str, _Carried]) -
     return {name: held for name, column in columns.items() if column and (held := held_by(column))}
 
 
+def _marked(member: Member, tags: list[str]) -> list[str]:
+    columns: dict[str, ColumnInfo] = getattr(member, "columns", {})
+    return [
+        n
+        for n, column in columns.items()
+        if (column.tags or column.meta) and _is_marked(column, tags)
+    ]
+
+
 def _carried(project: Project, tags: list[str], cleared_by: list[str]) -> dict[str, _Carried]:
+    members, order = project.manifest.members, project.manifest.graph.order
+    rank = {key: index for index, key in enumerate(order)}
+    pending = [rank[key] for key in order if _marked(members[key], tags)]
     carried: dict[str, _Carried] = {}
-    for key in project.manifest.graph.order:
-        member = project.manifest.members[key]
-        if member.resource_type not in ("source", "seed", "snapshot", "model"):
-            continue
+    # Parents first. A reader that uses no ref() may be out of order, and is then visited again.
+    while pending:
+        key = order[heappop(pending)]
+        while pending and order[pending[0]] == key:
+            heappop(pending)
+        member, before = members[key], carried.get(key, {})
         own = _inherited(project, member, carried)
-        for name, column in getattr(member, "columns", {}).items():
-            if not (column.tags or column.meta):
-                continue
-            if _is_marked(column, cleared_by):
-                own.pop(plain_name(name), None)
-            elif _is_marked(column, tags) and _whole(name) not in own:
-                own[_whole(name)] = {f"{key}.{name}": _Origin(member, name)}
-        if own:
-            carried[key] = own
+        for name in _marked(member, tags):
+            own.setdefault(_whole(name), {f"{key}.{name}": _Origin(member, name)})
+        for name in _marked(member, cleared_by):
+            own.pop(plain_name(name), None)
+        if any(not held.keys() <= before.get(name, {}).keys() for name, held in own.items()):
+            carried[key] = own | {name: held | own.get(name, {}) for name, held in before.items()}
+            for reader in project.readers(member):
+                if reader.resource_type in ("model", "snapshot"):
+                    heappush(pending, rank[reader.unique_id])
     return carried
 
 
@@ -223,12 +253,12 @@ def exposed_sensitive_columns(
     for exposure in project.exposures:
         if {tag.lower() for tag in exposure.tags}.isdisjoint(map(str.lower, exposure_tags)):
             continue
-        listed = as_list(exposure.meta.get("referenced_columns"))
-        read = {plain_name(c.get("column_name") if isinstance(c, dict) else c) for c in listed}
-        read = {name.rpartition(".")[2] for name in read}
         for parent in map(project.manifest.members.__getitem__, exposure.parents):
-            for column, held in carried.get(parent.unique_id, {}).items():
-                for key, origin in held.items() if not read or column in (_ALL, *read) else ():
+            if parent.unique_id not in carried:
+                continue
+            read = {name for key, name in project.trace(exposure).reads if key == parent.unique_id}
+            for column, held in carried[parent.unique_id].items():
+                for key, origin in held.items() if _ALL in read or column in (_ALL, *read) else ():
                     yield Finding(
                         exposure,
                         f"The exposure '{exposure.name}' reads {name_of(parent)}.{column}, which "
