@@ -61,7 +61,8 @@ class Console:
 
     def _track(self, event: Event) -> None:
         if event.name == "ConcurrencyLine":
-            self._done, self._total = 0, event.subject
+            sizes = event.subject
+            self._done, self._total = 0, sizes if type(sizes) is int else sizes["node_count"]
             flags = self.invocation.flags
             if self._is_terminal and not flags.quiet and flags.log_format != "json":
                 from headrace.cli.progress import Progress
