@@ -4,17 +4,19 @@
 
 Every timed run starts from a copy of the same database, which the engine under test made itself.
 A row is printed only if all the engines leave the same data. --guards adds the time that the first
-engine, which must be Headrace, spends in the queries that exist only to protect data.
+engine, which must be Headrace, spends in the queries that check data (for a seed, its types).
 """
 
 import argparse
-import re
+import json
 import shlex
 import shutil
 import statistics
 import subprocess
 import tempfile
 import time
+from datetime import datetime
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -120,8 +122,14 @@ def fingerprint(folder: Path, workload: Workload) -> object:
 
 
 def guard_seconds(engine: str, folder: Path, workload: Workload) -> float:
-    _, output = measure(engine, folder, workload, "--debug")
-    return sum(map(float, re.findall(r"Guard took ([\d.]+) s", output)))
+    """The time from each bare SELECT to the next event. The work itself is never a bare SELECT."""
+    _, output = measure(engine, folder, workload, "--debug", "--log-format", "json")
+    events = [json.loads(line)["info"] for line in output.splitlines() if line.startswith("{")]
+    return sum(
+        (datetime.fromisoformat(after["ts"]) - datetime.fromisoformat(event["ts"])).total_seconds()
+        for event, after in pairwise(events)
+        if event["name"] == "SQLQuery" and event["msg"].startswith("select")
+    )
 
 
 def main() -> None:

@@ -43,7 +43,9 @@ PROJECT = {
         {% macro duckdb__snapshot_get_time() %}
           (select max(edited) + interval 1 hour from main.feed)
         {% endmacro %}
-        {% macro doubled(column) %}2 * {{ column }}{% endmacro %}
+
+        {%- macro doubled(column) %}2 * {{ column }}{% endmacro -%}
+
         {% test above(model, column_name, floor) %}
           select * from {{ model }} where {{ column_name }} <= {{ floor }}
         {% endtest %}
@@ -76,6 +78,7 @@ PROJECT = {
                 config: {tags: [raw], meta: {team: data}}
                 columns: [{name: id, data_tests: [not_null]}]
               - {name: other, identifier: feed, quoting: {identifier: true}}
+          - {name: plain, schema: main, tables: [{name: feed}]}
         seeds:
           - {name: tiers, config: {column_types: {rank: integer}}}
         models:
@@ -109,8 +112,8 @@ PROJECT = {
           - name: doubles
             model: priced
             overrides: {vars: {unread: 1}}
-            given: [{input: "source('shop', 'feed')", rows: [{id: 2}]}]
-            expect: {format: csv, rows: "id,price\\n2,4\\n"}
+            given: [{input: "source('shop', 'feed')", rows: [{id: 3, tier: null}, {id: 2}]}]
+            expect: {format: csv, rows: "id,price\\n2,4\\n3,6\\n"}
         exposures:
           - name: board
             type: dashboard

@@ -115,6 +115,42 @@ def test_a_merge_tells_of_a_new_key_that_repeats(project):
     assert "repeat the key (id) = (2)" in project.run("run").output
 
 
+def test_merge_clauses_decide_what_happens_to_each_row(project):
+    clauses = {
+        "when_matched": [
+            {"action": "delete", "condition": "DBT_INTERNAL_SOURCE.n < 0"},
+            {"action": "do_nothing", "condition": ["DBT_INTERNAL_SOURCE.n = 0"]},
+            {"action": "update", "mode": "by_name"},
+        ],
+        "when_not_matched": [
+            {"action": "update", "by": "source", "set_expressions": {"n": "null"}},
+            {
+                "action": "error",
+                "condition": "DBT_INTERNAL_SOURCE.n > 9",
+                "error_message": "It's big",
+            },
+            {"action": "insert", "mode": "by_name"},
+        ],
+    }
+    write_model(project, f"incremental_strategy='merge', unique_key='id', merge_clauses={clauses}")
+    project.query("create table kept as select unnest([1, 2, 3, 4]) as id, 1 as n, 'old' as gone")
+    feed(project, "unnest([1, 2, 3, 5]) as id, unnest([-1, 0, 7, 8]) as n")
+    project.run("run")
+    rows = [(2, 1, "old"), (3, 7, "old"), (4, None, "old"), (5, 8, None)]
+    assert project.query("from kept order by id") == rows
+    feed(project, "6 as id, 10 as n")
+    assert "It's big" in project.run("run", expect=1).output
+    assert project.query("from kept order by id") == rows
+
+
+def test_a_misspelt_on_schema_change_does_not_drop_a_column(project):
+    write_model(project, "on_schema_change='apend_new_columns'")
+    feed(project, "1 as id")
+    assert "Did you mean 'append_new_columns'" in project.run("run").output
+    feed(project, "2 as id, 3 as added")
+    assert "'added'" in project.run("run", expect=1).output
+
+
 def test_a_failing_hook_takes_the_batch_back(project):
     write_model(project, "unique_key='id', post_hook='select 1 // (select min(n) from feed) + x'")
     project.query("create table kept as select 1 as id, 5 as n")

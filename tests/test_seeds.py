@@ -30,7 +30,8 @@ COLUMNS = [
     (["2024-01-01 10:20:30", ""], "TIMESTAMP", [datetime(2024, 1, 1, 10, 20, 30), None]),
     (["2024-01-01 10:20:30.000000", "2024-01-01 10:20:30"], "VARCHAR", None),
     (["2024-01-01T10:20:30.123456789", "2024-01-01T10:20:30"], "VARCHAR", None),
-    (["2024-01-01T10:00Z", "2024-01-01T10:00"], "VARCHAR", None),
+    (["2024-01-01T10:00:00Z", ""], "TIMESTAMP", [datetime(2024, 1, 1, 10), None]),
+    (["2024-01-01T10:00:00Z", "2024-01-01T10:00"], "VARCHAR", None),
     (
         ["2024-01-01T10:00:00+01:00", ""],
         "TIMESTAMP WITH TIME ZONE",
@@ -84,6 +85,12 @@ def test_a_name_is_not_a_pattern(project):
     project.write("seeds/g1.csv", "n,m\n2,2\n")
     project.run("seed")
     assert project.query('from "g[1]"') == [(1, 1)]
+
+
+def test_an_unnamed_index_is_named_as_in_dbt(project):
+    project.write("seeds/s.csv", ",a,b\n0,1,2\n")
+    assert "has no name" in project.run("seed").output
+    assert project.query("select a, a_2, b from s") == [(0, 1, 2)]
 
 
 def test_one_column_keeps_its_nulls(project):

@@ -2,13 +2,14 @@
 
 from typing import Any
 
+from headrace.builtin.merge_clauses import SOURCE, when_clauses
 from headrace.builtin.registry import dispatched, macro
 from headrace.context.scope import NodeScope
 from headrace.core.errors import CompileError, Refusal
 from headrace.core.values import as_list
 from headrace.warehouses.relation import quote
 
-DEST, SOURCE = "DBT_INTERNAL_DEST", "DBT_INTERNAL_SOURCE"
+DEST = "DBT_INTERNAL_DEST"
 
 
 @macro
@@ -68,7 +69,7 @@ def get_merge_update_columns(
 
 
 def _merge_condition(scope: NodeScope, unique_key: Any, predicates: Any) -> str:
-    keys = as_list(unique_key or scope.settings.get("merge_on_using_columns"))
+    keys = as_list(scope.settings.get("merge_on_using_columns") or unique_key)
     matches = [f"{SOURCE}.{key} is not distinct from {DEST}.{key}" for key in keys] or ["false"]
     return " and ".join(matches + [f"({predicate})" for predicate in as_list(predicates)])
 
@@ -82,36 +83,16 @@ def get_merge_sql(
     dest_columns: Any,
     incremental_predicates: Any = None,
 ) -> str:
-    config = scope.settings
-    if config.get("merge_clauses"):
-        raise CompileError("merge_clauses is not supported.", near=["merge_clauses"])
-    updated = scope.call(
-        "get_merge_update_columns",
-        config.get("merge_update_columns"),
-        config.get("merge_exclude_columns"),
-        dest_columns,
-    )
-    values = {name.strip('"').lower(): (name, f"{SOURCE}.{name}") for name in updated}
-    for name, expression in (config.get("merge_update_set_expressions") or {}).items():
-        values[name.lower()] = (name, expression)
-    names = [column.quoted for column in dest_columns]
-
-    def only(key: str) -> str:
-        return "".join(f" and ({condition})" for condition in as_list(config.get(key)))
-
     return (
         f"merge into {target} as {DEST}\nusing {source} as {SOURCE}\n"
         f"on {_merge_condition(scope, unique_key, incremental_predicates)}\n"
-        f"when matched{only('merge_update_condition')} then update set "
-        f"{', '.join(f'{name} = {value}' for name, value in values.values())}\n"
-        f"when not matched{only('merge_insert_condition')} then insert ({', '.join(names)}) "
-        f"values ({', '.join(f'{SOURCE}.{name}' for name in names)})"
+        f"{when_clauses(scope, dest_columns)}"
     )
 
 
 def refuse_ambiguous_merge(scope: NodeScope, arguments: dict[str, Any]) -> None:
     """A merge keeps just one of several rows that match a stored row, and does not say which."""
-    keys = as_list(arguments["unique_key"] or scope.settings.get("merge_on_using_columns"))
+    keys = as_list(scope.settings.get("merge_on_using_columns") or arguments["unique_key"])
     if not keys:
         return
     listed, staged = ", ".join(keys), arguments["temp_relation"]
@@ -157,7 +138,11 @@ def get_incremental_delete_insert_sql(scope: NodeScope, arg_dict: dict[str, Any]
 @dispatched
 def get_incremental_merge_sql(scope: NodeScope, arg_dict: dict[str, Any]) -> Any:
     refuse_ambiguous_merge(scope, arg_dict)
-    return scope.call("get_merge_sql", *_parts(arg_dict))
+    target, source, key, columns, predicates = _parts(arg_dict)
+    # A column that the model no longer gives keeps its stored values.
+    given = {column.name.lower() for column in scope.connection.columns(source)}
+    columns = [column for column in columns if column.name.lower() in given]
+    return scope.call("get_merge_sql", target, source, key, columns, predicates)
 
 
 @dispatched

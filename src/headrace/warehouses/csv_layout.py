@@ -27,7 +27,7 @@ class Layout(NamedTuple):
     quote: str = '"'
 
 
-def inspect(file: CsvFile) -> Layout:
+def inspect(file: CsvFile, warn: Callable[[Diagnostic], None]) -> Layout:
     with open(file.path, "rb") as opened:
         text = decode(opened.read(_HEAD) + opened.readline(), file.shown)
     if "\0" in text:
@@ -45,6 +45,11 @@ def inspect(file: CsvFile) -> Layout:
     names = [name.strip() for name in header]
     while len(names) > 1 and not names[-1] and not _is_used(file, delimiter, len(names) - 1):
         names.pop()
+    if len(names) > 1 and not names[0] and all(names[1:]):
+        # A data frame's index is saved without a name. These are the names that dbt gives.
+        names = ["a", *("a_2" if name == "a" else name for name in names[1:])]
+        message = "The first column has no name, so it is called 'a'."
+        warn(Diagnostic(message, "SeedUnnamedColumn", file.shown, skipped + 1))
     problem = None
     if "" in names or (rows and len(names) == 1 and all(len(row) > 1 for row in rows)):
         problem = "The first row does not name every column, so it cannot be the header."

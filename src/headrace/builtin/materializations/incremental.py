@@ -13,7 +13,7 @@ from headrace.builtin.materializations.steps import (
 )
 from headrace.builtin.registry import macro
 from headrace.context.scope import NodeScope
-from headrace.core.errors import CompileError, suggestion
+from headrace.core.errors import CompileError, Refusal, suggestion
 from headrace.warehouses.column import Column
 from headrace.warehouses.relation import Relation
 
@@ -37,6 +37,13 @@ def materialization_incremental_default(scope: NodeScope) -> dict[str, Any]:
             with staged(scope, query) as rows:
                 columns = scope.call("process_schema_changes", mode, rows, this)
                 stored = scope.connection.columns(this)
+                unstored = diff_columns(scope, scope.connection.columns(rows), stored)
+                if unstored and mode != (config["on_schema_change"] or mode):
+                    raise Refusal(
+                        f"The new column '{unstored[0].name}' would be left out, because "
+                        "on_schema_change is not valid.",
+                        near=["on_schema_change"],
+                    )
                 hint = "Cast it in the model, or rebuild the table with --full-refresh."
                 refuse_loss(scope, rows, scope.connection.columns(rows), stored, hint)
                 predicates = config.get("predicates") or config.get("incremental_predicates")
@@ -56,11 +63,10 @@ def incremental_validate_on_schema_change(
     scope: NodeScope, on_schema_change: Any, default: str = "ignore"
 ) -> str:
     if on_schema_change and on_schema_change not in MODES:
-        raise CompileError(
-            f"on_schema_change cannot be '{on_schema_change}'.",
-            near=["on_schema_change"],
-            hint=suggestion(on_schema_change, MODES) or f"Use one of {', '.join(MODES)}.",
-        )
+        message = f"on_schema_change cannot be '{on_schema_change}', so '{default}' is used."
+        hint = suggestion(on_schema_change, MODES) or f"Use one of {', '.join(MODES)}."
+        scope.warn(f"{message} {hint}", "InvalidOnSchemaChange", "on_schema_change")
+        return default
     return str(on_schema_change or default)
 
 

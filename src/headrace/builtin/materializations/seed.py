@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from headrace.builtin.materializations.steps import building, replace
+from headrace.builtin.materializations.steps import building, own_macros, replace
 from headrace.builtin.registry import macro
 from headrace.builtin.relations import temporary
 from headrace.context.scope import NodeScope
@@ -23,6 +23,8 @@ def materialization_seed_default(scope: NodeScope) -> dict[str, Any]:
         None if delimiter == "," else delimiter,
         node.config["column_types"],
     )
+    for step in own_macros(scope, ("create_csv_table", "load_csv_rows", "reset_csv_table")):
+        scope.warn(f"Seeds are loaded without the project's {step} macro.", "UnusedOverride")
     existing = connection.find(scope.relation)
     if existing is not None and existing.is_view:
         raise Refusal(f"{existing} is a view, so the seed cannot be loaded into it.")

@@ -13,7 +13,14 @@ from headrace.builtin.materializations.snapshot_strategies import (
     hard_deletes,
     is_newer,
 )
-from headrace.builtin.materializations.steps import building, made, main, query_of, staged
+from headrace.builtin.materializations.steps import (
+    building,
+    made,
+    main,
+    own_macros,
+    query_of,
+    staged,
+)
 from headrace.builtin.registry import macro
 from headrace.context.scope import NodeScope
 from headrace.context.statements import Response, Statement
@@ -34,16 +41,11 @@ def _bare(name: str) -> str:
 
 @macro
 def materialization_snapshot_default(scope: NodeScope) -> dict[str, Any]:
-    visible = scope.macros.visible(scope.package)
-    for step in _FOREIGN_STEPS:
-        if any(
-            f"{variant}{step}" in visible
-            for variant in ("", "default__", f"{scope.dialect.name}__")
-        ):
-            raise CompileError(
-                f"A project's own {step} macro is not supported.",
-                hint="Write a snapshot strategy, or a whole snapshot materialization.",
-            )
+    for step in own_macros(scope, _FOREIGN_STEPS):
+        raise CompileError(
+            f"A project's own {step} macro is not supported.",
+            hint="Write a snapshot strategy, or a whole snapshot materialization.",
+        )
     existing = scope.connection.find(scope.relation)
     if existing is not None and not existing.is_table:
         raise Refusal(f"{existing} is a {existing.type}, so it cannot hold a snapshot.")

@@ -1,6 +1,6 @@
 """The steps that materializations share: hooks, and replacing a relation in one go."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any
 
@@ -87,6 +87,13 @@ def main(scope: NodeScope, sql: str) -> None:
     scope.write_run_file(sql)
     scope.connection.execute(sql)
     scope.statements["main"] = Statement(Response())
+
+
+def own_macros(scope: NodeScope, steps: Iterable[str]) -> list[str]:
+    """The project's versions of steps that dbt's materializations take and ours do not."""
+    visible = scope.macros.visible(scope.package)
+    variants = ("", "default__", f"{scope.dialect.name}__")
+    return [prefix + step for step in steps for prefix in variants if prefix + step in visible]
 
 
 def has_contract(scope: NodeScope) -> bool:

@@ -24,7 +24,7 @@ _PLUS = 1 << 9  # An integer written as +44.
 _FINE = 1 << 10  # A fraction with more digits than a double keeps.
 _EXPONENT = 1 << 11
 _NOT_FINITE = 1 << 12
-_MOMENT, _ISO_MOMENT, _INSTANT = 1 << 13, 1 << 14, 1 << 15
+_MOMENT, _ISO_MOMENT, _UTC, _INSTANT = (1 << bit for bit in range(13, 17))
 _SMALL = _INTEGER | _ROUND | _PLUS
 _EXACT = "decimal"
 # The first type that covers every kind of value in a column is the column's type. These are dbt's
@@ -43,7 +43,8 @@ _TYPES = (
     (_DATE, "date"),
     (_MOMENT, "timestamp"),
     (_ISO_MOMENT, "timestamp"),
-    (_INSTANT, "timestamptz"),
+    (_UTC, "timestamp"),
+    (_UTC | _INSTANT, "timestamptz"),
 )
 _DIGITS = r"(0|[1-9]\d*)"
 _FRACTION = rf"[-+]?({_DIGITS}\.\d*|\.\d+)"
@@ -64,7 +65,7 @@ def unglobbed(path: str) -> str:
 
 def stage(session: "Session", file: CsvFile, staging: Relation) -> str:
     warn = session.warehouse.invocation.warn
-    layout = inspect(file)
+    layout = inspect(file, warn)
     if layout.width == 1 or not _read_as_it_is(session, file, layout, staging):
         # Mixed line endings and short rows are put right; anything else is reported by line.
         with tempfile.TemporaryDirectory() as folder:
@@ -156,7 +157,8 @@ def _kind(value: str) -> str:
         when {looks(_DAY + _TIME, "timestamp")} then {_MOMENT}
         when {looks(_DAY, "date")} then {_DATE}
         when {looks(_DAY + _ISO_TIME, "timestamp")} then {_ISO_MOMENT}
-        when {looks(_DAY + _ISO_TIME + _OFFSET, "timestamptz")} then {_INSTANT}
+        when {looks(_DAY + _ISO_TIME + _OFFSET, "timestamptz")}
+            then if(regexp_matches({value}, '(Z|[-+][0:]+) *$'), {_UTC}, {_INSTANT})
         when lower(trim({value})) in ('true', 'false') then {_BOOLEAN}
         when {looks(_POWER, "double")} then if({is_round}, {_ROUND}, {_EXPONENT})
         when {looks("[+]" + _DIGITS, "integer")} then {_PLUS}
