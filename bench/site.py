@@ -22,7 +22,7 @@ from playwright.sync_api import Browser, sync_playwright
 from race import LOAD, python, timed
 
 # What each site shows once it is usable, and once a search has found MODEL.
-SHOWN = {"headrace": ".column", "dbt": "column-details tr.column-row"}
+SHOWN = {"headrace": ".column", "dbt": "column-details tbody tr"}
 SEARCH = {"headrace": "dialog input", "dbt": "input#search"}
 FOUND = {"headrace": ".hit-name", "dbt": "docs-search .result h4"}
 # Watched from inside the page, since polling from outside would add its own delay.

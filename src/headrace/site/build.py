@@ -1,7 +1,6 @@
 """From a project to the bytes of its site."""
 
 from collections.abc import Callable, Iterator
-from contextlib import closing
 from datetime import UTC, datetime
 from typing import Any
 
@@ -36,7 +35,7 @@ def build_site(
     with Lineage(runtime, types) as lineage:
         columns = Columns(manifest, catalog, lineage)
         flows = Flows(manifest, listing, columns, lineage)
-    with closing(Project(runtime, matching)) as project:
+        project = Project(runtime, matching, lineage)
         coverage, checked = Coverage(project, columns), check(project, listing)
     history, markdown = History(runtime.workspace), Markdown(runtime.workspace)
     pages = Pages(manifest, listing, columns, history, markdown, checked.findings)
