@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from headrace.core.graph import Graph
 from headrace.core.nodes import Function, Member, Model, Node, Ref, Resource
