@@ -151,6 +151,36 @@ def test_a_misspelt_on_schema_change_does_not_drop_a_column(project):
     assert "'added'" in project.run("run", expect=1).output
 
 
+def test_a_dry_run_adds_columns_but_changes_no_stored_value(project):
+    project.write("seeds/sales.csv", "n\n1\n2\n")
+    config = "unique_key='id', on_schema_change='sync_all_columns'"
+    write_model(project, config, query="select 1 id, count(*) n, 5 old from {{ ref('sales') }}")
+    project.run("build")
+    write_model(project, config, query="select 1 id, count(*) n, 6 added from {{ ref('sales') }}")
+    project.run("run --empty")
+    assert project.query("select id, n, old, added from kept") == [(1, 2, 5, None)]
+
+
+def test_a_key_may_be_an_expression_or_a_list_in_one_text(project):
+    write_model(project, "unique_key='id, part'", "listed")
+    write_model(project, "unique_key=\"concat(id, '-', part)\"", "joined")
+    for number in (1, 2):
+        feed(project, f"1 as id, null::text as part, {number} as n")
+        project.run("run")
+    assert project.query("select n from listed union all select n from joined") == [(2,), (2,)]
+
+
+def test_stored_failures_do_not_replace_a_model(project):
+    write_model(project, "unique_key='id'", query="select 1 as id")
+    project.write(
+        "tests/t.sql",
+        "{{ config(store_failures=true, schema='', alias='kept') }} from {{ ref('kept') }} limit 0",
+    )
+    project.write("macros/m.sql", "{% macro generate_schema_name(c, n) %}main{% endmacro %}")
+    assert "would be stored over" in project.run("build", expect=1).output
+    assert project.query("from kept") == [(1,)]
+
+
 def test_a_failing_hook_takes_the_batch_back(project):
     write_model(project, "unique_key='id', post_hook='select 1 // (select min(n) from feed) + x'")
     project.query("create table kept as select 1 as id, 5 as n")

@@ -197,6 +197,14 @@ def test_a_sample_leaves_the_history_alone(project):
     assert project.query("select id, dbt_valid_to from history") == [(1, None)]
 
 
+def test_a_source_without_rows_is_reported(project):
+    write_snapshot(project, CHECK + ", hard_deletes='invalidate'")
+    feed(project, "1 as id")
+    project.run("snapshot")
+    project.query("delete from feed")
+    assert "every row is recorded as deleted" in project.run("snapshot").output
+
+
 def test_a_custom_strategy_builds_on_a_built_in_one(project):
     project.write(
         "macros/strategy.sql",

@@ -169,6 +169,4 @@ def get_incremental_microbatch_sql(scope: NodeScope, arg_dict: dict[str, Any]) -
             )
     conditions = " and ".join([within, *(f"({p})" for p in as_list(predicates))])
     insert = f"{get_insert_into_sql(scope, target, source, columns)} where {within}"
-    if scope.invocation.flags.empty:
-        return insert  # A dry run has no rows to put in the place of those it would delete.
     return f"delete from {target} as {DEST} where {conditions};\n{insert}"

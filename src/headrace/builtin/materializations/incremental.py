@@ -13,6 +13,7 @@ from headrace.builtin.materializations.steps import (
 )
 from headrace.builtin.registry import macro
 from headrace.context.scope import NodeScope
+from headrace.context.statements import Response, Statement
 from headrace.core.errors import CompileError, Refusal, suggestion
 from headrace.warehouses.column import Column
 from headrace.warehouses.relation import Relation
@@ -54,7 +55,12 @@ def materialization_incremental_default(scope: NodeScope) -> dict[str, Any]:
                     "dest_columns": columns or stored,
                     "incremental_predicates": predicates,
                 }
-                main(scope, str(strategy(arguments)))
+                sql = str(strategy(arguments))
+                # A dry run can still give rows (a count of 0), or make stored ones look deleted.
+                if scope.invocation.flags.empty:
+                    scope.statements["main"] = Statement(Response("rows left as they are"))
+                else:
+                    main(scope, sql)
     return {"relations": [this]}
 
 
@@ -95,7 +101,9 @@ def process_schema_changes(
             "on_schema_change is 'fail'.",
             hint="Rebuild it with --full-refresh, or choose another on_schema_change.",
         )
-    syncing = on_schema_change == "sync_all_columns"
+    # Columns can depend on the data, so a run on part of it must not drop any.
+    flags = scope.invocation.flags
+    syncing = on_schema_change == "sync_all_columns" and not (flags.empty or flags.sample)
     if syncing:
         hint = "Cast it to the stored type, or rebuild the table with --full-refresh."
         refuse_loss(scope, target_relation, old, retyped, hint)

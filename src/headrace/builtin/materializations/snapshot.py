@@ -270,6 +270,10 @@ class _Snapshot:
             f"and not exists (select 1 from {rows} as {NEW} where {self._same_key(OLD, NEW)})"
         )
         with staged(self.scope, gone, "gone") as deletions:
+            emptied = f"select 1 from {deletions} where not exists (select 1 from {rows}) limit 1"
+            if self.connection.query(emptied):
+                message = "The query gave no rows, so every row is recorded as deleted."
+                self.scope.warn(message, "SnapshotSourceEmpty", "hard_deletes")
             self.connection.execute(self._close(deletions))
             if self.marks:
                 meta = {

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from headrace.core.errors import CompileError
 from headrace.core.values import as_list
 from headrace.warehouses.duckdb.seeds import unglobbed
+from headrace.warehouses.duckdb.working_folder import is_relative
 from headrace.warehouses.relation import Relation, literal, quote
 
 if TYPE_CHECKING:
@@ -51,7 +52,8 @@ def export(session: "Session", query: str, this: Relation, config: Mapping[str, 
         options.setdefault("use_tmp_file", True)  # The old file stays whole until the new one is.
     listed = ", ".join(f"{key} {_write_value(key, value)}" for key, value in options.items())
     columns = session.describe(query) if query else []
-    copy = f"copy (\n{query}\n) to {literal(location)} ({listed})"
+    file = os.path.join(session.database.elsewhere, location) if is_relative(location) else location
+    copy = f"copy (\n{query}\n) to {literal(file)} ({listed})"
     if query and not session.query(copy)[0][0] and (kind != "parquet" or in_folder):
         picks = ", ".join(f"cast(null as {c.dtype}) as {c.quoted}" for c in columns)
         return f"select {picks} where false"
