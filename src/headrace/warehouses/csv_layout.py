@@ -27,7 +27,7 @@ class Layout(NamedTuple):
     quote: str = '"'
 
 
-def inspect(file: CsvFile, warn: Callable[[Diagnostic], None]) -> Layout:
+def inspect(file: CsvFile, warn: Callable[[Diagnostic], None] = lambda _: None) -> Layout:
     with open(file.path, "rb") as opened:
         text = decode(opened.read(_HEAD) + opened.readline(), file.shown)
     if "\0" in text:
