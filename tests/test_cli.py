@@ -159,8 +159,7 @@ class TestStreams:
         assert "Found" not in stderr
 
     def test_json_logs_are_one_object_a_line(self, troubled):
-        stderr = troubled.run("build --log-format json", expect=1).stderr
-        events = [json.loads(line) for line in stderr.splitlines()]
+        events = list(map(json.loads, troubled.run("build --log-format json", expect=1).lines))
         nodes = [event["data"]["node_info"] for event in events if "node_info" in event["data"]]
         assert {node["unique_id"]: node["node_status"] for node in nodes} == troubled.statuses()
         ids = {event["info"]["invocation_id"] for event in events}

@@ -29,10 +29,11 @@ def run_in(session: Session, only: Collection[str] | None = None) -> Outcome:
         if isinstance(node, Code) and _is_named(session, node):
             if session.flags.output == "json":
                 fields = {"node": node.name, "compiled": node.compiled_code}
-                session.invocation.answer(msgspec.json.encode(fields).decode())
+                text = msgspec.json.encode(fields).decode()
             else:
                 session.invocation.info(f"Compiled '{node.name}':")
-                session.invocation.answer(str(node.compiled_code).strip())
+                text = str(node.compiled_code).strip()
+            session.invocation.emit("CompiledNode", "result", text, node)
     return Outcome(True, results)
 
 

@@ -39,7 +39,7 @@ def run(invocation: Invocation) -> Outcome:
         for name in [PAGE, "static_index.html"] if options.static else [PAGE]:
             write_atomically(os.path.join(workspace.target_folder, name), site)
             invocation.info(f"Wrote {os.path.join(workspace.target_path, name)}")
-    return Outcome(True, results)
+    return Outcome(True, results, catalog)
 
 
 def _compile(session: Session) -> list[Result]:

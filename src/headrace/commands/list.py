@@ -27,11 +27,11 @@ def run(invocation: Invocation) -> Outcome:
         kinds = {"model"} if flags.models else session.resource_types(usual, RESOURCE_TYPES)
         members = session.select(kinds).values()
         keys = [key for argument in flags.output_keys for key in argument.split()]
-        if members:
-            invocation.answer("\n".join(_line(each, flags.output, keys) for each in members))
+        if lines := [_line(each, flags.output, keys) for each in members]:
+            invocation.emit("PrintEvent", "result", "\n".join(lines), lines)
         elif not flags.select:
             invocation.warn(Diagnostic("No nodes are selected.", "NoNodesSelected"))
-    return Outcome()
+    return Outcome(value=lines)
 
 
 def _line(member: Member, output: str | None, keys: list[str]) -> str:

@@ -6,5 +6,6 @@ from headrace.core.results import Outcome
 
 
 def run(invocation: Invocation) -> Outcome:
-    with open_session(invocation):
-        return Outcome()
+    invocation.manifest = None
+    with open_session(invocation) as session:
+        return Outcome(value=session.manifest)

@@ -53,10 +53,11 @@ def _print(invocation: Invocation, node: Member, found: Rows) -> None:
     if invocation.flags.output == "json":
         about: dict[str, Any] = {} if node.resource_type == "sql_operation" else {"node": node.name}
         rows = [dict(zip(found.names, row, strict=True)) for row in found.rows]
-        invocation.answer(_JSON.encode(about | {"show": rows}).decode())
+        text = _JSON.encode(about | {"show": rows}).decode()
     else:
         invocation.info(f"Previewing '{node.name}':")
-        invocation.answer(text_table(*found))
+        text = text_table(*found)
+    invocation.emit("ShowNode", "result", text, node)
 
 
 def show_seeds(session: Session, results: list[Result]) -> None:

@@ -4,13 +4,16 @@ import os
 import threading
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 
 from headrace.core.errors import Diagnostic, Failure, ProjectError
 from headrace.core.events import Event, Level, Sink
 from headrace.core.flags import PROJECT_FLAGS, Flags
+
+if TYPE_CHECKING:
+    from headrace.core.manifest import Manifest
 
 SECRET_PREFIX = "DBT_ENV_SECRET"
 MASK = "*****"
@@ -31,6 +34,8 @@ class Invocation:
         self.started_at = datetime.now(UTC)
         self.root = cwd
         self.log_folder: str | None = None
+        # A manifest that the caller parsed earlier.
+        self.manifest: Manifest | None = None
         self.cancelled = threading.Event()
         self._secrets: list[str] = []
         self._credentials: list[str] = []

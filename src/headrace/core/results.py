@@ -47,3 +47,5 @@ class Result(Struct):
 class Outcome(Struct):
     success: bool = True
     results: list[Result] = []
+    # What the Python API returns in place of results: a manifest, a catalog or lines.
+    value: Any = None

@@ -26,6 +26,13 @@ class Loader:
 
     def load(self) -> Runtime:
         """Each stage's files may read what the stages before it defined."""
+        if given := self.invocation.manifest:
+            from headrace.parse.reuse import adopt
+
+            if not (cause := adopt(self._inputs, given)):
+                self.cache.entries = self.cache.previous
+                return self.runtime
+            self.invocation.info(f"Parsing again in place of the given manifest: {cause}.")
         files: list[File] = []
         for project in self.runtime.workspace.projects.values():
             files += discover(project)

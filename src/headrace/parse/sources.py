@@ -101,6 +101,9 @@ def _parse_table(
     if not (given["loaded_at_field"] or given["loaded_at_query"]):
         given |= {key: inherited[key] for key in ("loaded_at_field", "loaded_at_query")}
     config, unrendered = reader.inputs.configs.resolve("source", fqn, [given])
+    if given["freshness"] == _freshness([]):
+        # dbt compares the written config, and leaves out a freshness that nobody set.
+        unrendered = {key: value for key, value in unrendered.items() if key != "freshness"}
     columns = [(column(scope, each), each) for each in entries(table, "columns")]
     description, doc_blocks = scope.description(table)
     node = Source(

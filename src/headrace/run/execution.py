@@ -1,9 +1,11 @@
 """A whole run: schemas, the opening hooks, the nodes, the closing hooks."""
 
+import time
 from collections.abc import Iterable
 
 from headrace.compile.scope import RunScope
 from headrace.context.runtime import Runtime
+from headrace.core.errors import DatabaseError
 from headrace.core.nodes import Member, Node
 from headrace.core.results import Result
 from headrace.core.values import plural
@@ -35,7 +37,8 @@ def execute(
     about = (
         f"Running {plural(len(work), 'node')} on {plural(threads, 'thread')} (target '{target}')"
     )
-    invocation.emit("ConcurrencyLine", "info", about, len(work))
+    sizes = {"node_count": len(work), "num_threads": threads, "target_name": target}
+    invocation.emit("ConcurrencyLine", "info", about, sizes)
     if writes:
         _create_schemas(runtime, work.values())
     results = run_hooks(runtime, "on-run-start", finished, []) if hooks else []
@@ -70,5 +73,15 @@ def _create_schemas(runtime: Runtime, members: Iterable[Member]) -> None:
     adapter = RunScope(runtime, None).member("adapter")
     for node in needed.values():
         relation = runtime.workspace.own_relation(node)
-        if runtime.warehouse.key(relation)[:2] not in existing:
-            adapter.create_schema(relation)
+        if runtime.warehouse.key(relation)[:2] in existing:
+            continue
+        # Even `if not exists` fails while another run is creating the same schema.
+        for pause in (0.02, 0.1, 0.5, None):
+            try:
+                adapter.create_schema(relation)
+                break
+            except DatabaseError:
+                if pause is None:
+                    raise
+                runtime.release()
+                time.sleep(pause)

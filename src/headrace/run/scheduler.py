@@ -48,8 +48,10 @@ class Scheduler:
         try:
             for exited in exits:
                 exited.wait()
-        except KeyboardInterrupt:
+        except BaseException as error:  # An orchestrator's signal handler may raise anything.
             self.interrupted = True
+            if not isinstance(error, KeyboardInterrupt):
+                self._crash = error
             for exited in exits:
                 # A cancellation is lost if it falls between two statements, so it is repeated.
                 self._stop()

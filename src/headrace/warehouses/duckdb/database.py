@@ -22,6 +22,8 @@ class Database(Warehouse):
     def __init__(self, output: dict[str, Any], invocation: Invocation, database: str) -> None:
         super().__init__(invocation, database)
         self.output = output
+        # The invocation's working folder, where that is not the process's.
+        self.elsewhere = "" if os.path.samefile(invocation.cwd, ".") else invocation.cwd
         # Tables that have a key. Only these can be tied to another by a foreign key.
         self.keyed: set[tuple[str, str, str]] = set()
         path = self._locate(output.get("path") or ":memory:")
@@ -58,6 +60,8 @@ class Database(Warehouse):
         cursor = self._root.cursor()
         # Otherwise a missing table's name would be looked for among the engine's own variables.
         cursor.execute("set python_enable_replacements = false")
+        if self.elsewhere:
+            self._configure(cursor, f"set file_search_path = {literal(self.elsewhere)}", "cwd")
         self._apply_settings(cursor)
         return Session(self, cursor)
 

@@ -12,6 +12,7 @@ from headrace.core.errors import DatabaseError
 from headrace.warehouses.column import Column
 from headrace.warehouses.connection import CatalogRow, Connection, CsvFile, Rows
 from headrace.warehouses.duckdb.dialect import DuckDBColumn, DuckDBRelation
+from headrace.warehouses.duckdb.working_folder import refuse_stray_paths
 from headrace.warehouses.relation import Relation, literal, quote
 
 if TYPE_CHECKING:
@@ -28,6 +29,8 @@ class Session(Connection):
 
     def send(self, sql: str, fetch: bool, limit: int | None = None) -> Rows:
         cursor = self._cursor
+        if self.database.elsewhere:
+            refuse_stray_paths(sql, self.database.elsewhere)
         try:
             cursor.execute(sql)
             if not fetch or not (description := cursor.description):
@@ -81,7 +84,8 @@ class Session(Connection):
     def run_python(self, model: Callable[[Any, Callable[[str], Any]], Any], name: str) -> str:
         cursor = self._cursor
         # Imports in a model go through Python's one search path.
-        folders = map(os.path.abspath, self.database.output.get("module_paths") or ())
+        cwd, paths = self.database.invocation.cwd, self.database.output.get("module_paths") or ()
+        folders = [os.path.normpath(os.path.join(cwd, path)) for path in paths]
         sys.path += [folder for folder in folders if folder not in sys.path]
         self.send("set python_enable_replacements = true", False)
         try:
