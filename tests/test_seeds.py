@@ -93,6 +93,15 @@ def test_an_unnamed_index_is_named_as_in_dbt(project):
     assert project.query("select a, a_2, b from s") == [(0, 1, 2)]
 
 
+def test_spaces_around_a_name_are_kept_as_in_dbt_and_reported(project):
+    project.write("seeds/s.csv", "a, b\n1, 2\n")
+    assert "' b' has spaces" in project.run("seed").output
+    assert project.query('select " b" from s') == [(2,)]
+    project.append("dbt_project.yml", "seeds: {+quote_columns: false}\n")
+    project.run("seed")
+    assert project.query("select b from s") == [(2,)]
+
+
 def test_one_column_keeps_its_nulls(project):
     project.write("seeds/s.csv", b'n\n1\n\nnull\n""\n2\n\n\n')
     project.run("seed")

@@ -1,5 +1,6 @@
 """A contract's check of names and types, and its constraints as SQL."""
 
+import re
 from typing import Any
 
 from headrace.builtin.registry import dispatched, macro
@@ -22,6 +23,10 @@ def _type(scope: NodeScope, column: ColumnInfo) -> str:
     return scope.dialect.column.translate_type(declared) if aliased else declared
 
 
+def _compared(scope: NodeScope, dtype: str) -> str:
+    return dtype if scope.dialect.contracts_compare_sizes else re.sub(r"\([\d, ]*\)", "", dtype)
+
+
 @dispatched
 def get_assert_columns_equivalent(scope: NodeScope, sql: Any) -> str:
     return assert_columns_equivalent(scope, sql)
@@ -35,8 +40,10 @@ def assert_columns_equivalent(scope: NodeScope, sql: Any) -> str:
         lacking = f"a data_type for {', '.join(untyped)}" if untyped else "its columns"
         raise CompileError(f"The model has an enforced contract, so its YAML must give {lacking}.")
     casts = ", ".join(f"cast(null as {_type(scope, c)}) as {_name(c)}" for c in columns)
-    promised = {c.name: c.dtype for c in scope.connection.describe(f"select {casts}")}
-    actual = {c.name: c.dtype for c in scope.connection.describe(str(sql))}
+    promised = {
+        c.name: _compared(scope, c.dtype) for c in scope.connection.describe(f"select {casts}")
+    }
+    actual = {c.name: _compared(scope, c.dtype) for c in scope.connection.describe(str(sql))}
     if promised == actual:
         return ""
     rows = []

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from headrace.builtin.materializations.guards import repeated_key, same_key
 from headrace.builtin.merge_clauses import SOURCE, when_clauses
 from headrace.builtin.registry import dispatched, macro
 from headrace.context.scope import NodeScope
@@ -49,7 +50,7 @@ def get_delete_insert_merge_sql(
     alias = next((f" as {a}" for a in (DEST, "DBT_INCREMENTAL_TARGET") if a in mentioned), "")
     # Only the keys are visible from the batch, so a bare column name means the stored table's.
     picks = ", ".join(f"({key}) as dbt_key_{number}" for number, key in keys)
-    matches = [f"({key}) is not distinct from dbt_key_{number}" for number, key in keys]
+    matches = [same_key(scope, f"({key})", f"dbt_key_{n}", source, key) for n, key in keys]
     return (
         f"delete from {target}{alias}\nusing (select {picks} from {source}) as batch\n"
         f"where {' and '.join(matches + predicates)};\n{insert}"
@@ -68,9 +69,12 @@ def get_merge_update_columns(
     return [column.quoted for column in dest_columns if column.name.lower() not in excluded]
 
 
-def _merge_condition(scope: NodeScope, unique_key: Any, predicates: Any) -> str:
+def _merge_condition(scope: NodeScope, source: Any, unique_key: Any, predicates: Any) -> str:
     keys = as_list(scope.settings.get("merge_on_using_columns") or unique_key)
-    matches = [f"{SOURCE}.{key} is not distinct from {DEST}.{key}" for key in keys] or ["false"]
+    matches = [
+        same_key(scope, f"{SOURCE}.{key}", f"{DEST}.{key}", f"{source} as {SOURCE}", key)
+        for key in keys
+    ] or ["false"]
     return " and ".join(matches + [f"({predicate})" for predicate in as_list(predicates)])
 
 
@@ -85,7 +89,7 @@ def get_merge_sql(
 ) -> str:
     return (
         f"merge into {target} as {DEST}\nusing {source} as {SOURCE}\n"
-        f"on {_merge_condition(scope, unique_key, incremental_predicates)}\n"
+        f"on {_merge_condition(scope, source, unique_key, incremental_predicates)}\n"
         f"{when_clauses(scope, dest_columns)}"
     )
 
@@ -95,28 +99,24 @@ def refuse_ambiguous_merge(scope: NodeScope, arguments: dict[str, Any]) -> None:
     keys = as_list(scope.settings.get("merge_on_using_columns") or arguments["unique_key"])
     if not keys:
         return
-    listed, staged = ", ".join(keys), arguments["temp_relation"]
-    repeats = "select {0} from {1} group by {0} having count(*) > 1"
-    repeated = scope.connection.query(repeats.format(listed, staged) + " limit 1")
+    staged = arguments["temp_relation"]
+    repeated = repeated_key(scope, staged, keys)
     if not repeated:
         return
+    condition = _merge_condition(scope, staged, keys, arguments["incremental_predicates"])
     matching = (
         f"(select distinct * from {staged} as {SOURCE} where exists (select 1 from "
         f"{arguments['target_relation']} as {DEST} where "
-        f"{_merge_condition(scope, keys, arguments['incremental_predicates'])})) as matching"
+        f"{condition})) as matching"
     )
-    if found := scope.connection.query(repeats.format(listed, matching) + " limit 1"):
+    if key := repeated_key(scope, matching, keys):
         raise Refusal(
-            f"The new rows hold more than one version of the stored key ({listed}) = "
-            f"({', '.join(map(str, found[0]))}), so the merge is ambiguous. Nothing was changed.",
+            f"The new rows hold more than one version of the stored key {key}, so the merge is "
+            "ambiguous. Nothing was changed.",
             near=["unique_key"],
             hint="Keep one row for each key, or use delete+insert to replace groups of rows.",
         )
-    scope.warn(
-        f"The new rows repeat the key ({listed}) = ({', '.join(map(str, repeated[0]))}).",
-        "RepeatedUniqueKey",
-        "unique_key",
-    )
+    scope.warn(f"The new rows repeat the key {repeated}.", "RepeatedUniqueKey", "unique_key")
 
 
 def _parts(arguments: dict[str, Any]) -> list[Any]:

@@ -3,7 +3,7 @@
 import re
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -100,7 +100,7 @@ class Connection(ABC):
         """A value of the column that would change if it were stored as `new_type`."""
 
     @contextmanager
-    def replacing(self, existing: Relation, rebuilt: Collection[object]) -> Iterator[None]:
+    def replacing(self, existing: Relation, rebuilt: Container[object]) -> Iterator[None]:
         """Make room to drop and recreate a table. `rebuilt` holds the keys of this run's models."""
         yield
 

@@ -42,7 +42,8 @@ def inspect(file: CsvFile, warn: Callable[[Diagnostic], None] = lambda _: None) 
     lines = lines[skipped:]
     delimiter = delimiter or _separator(lines)
     header, *rows = [row for row in _sample(lines, delimiter) if row] or [[""]]
-    names = [name.strip() for name in header]
+    # Spaces around a name are part of it, as in dbt, unless names are not quoted.
+    names = [name if name.strip() and not file.folds_names else name.strip() for name in header]
     while len(names) > 1 and not names[-1] and not _is_used(file, delimiter, len(names) - 1):
         names.pop()
     if len(names) > 1 and not names[0] and all(names[1:]):
@@ -58,7 +59,13 @@ def inspect(file: CsvFile, warn: Callable[[Diagnostic], None] = lambda _: None) 
     if problem:
         hint = "Make the first row the header: remove any title, and give each column one name."
         raise ProjectError(problem, file=file.shown, line=skipped + 1, hint=hint)
-    single = "'" in text and '"' not in text and _quotes_singly(file, delimiter)
+    if padded := [name for name in names if name != name.strip()]:
+        message = f"The column name '{padded[0]}' has spaces around it, which queries must repeat."
+        hint = "Remove them from the header, or set quote_columns: false."
+        warn(Diagnostic(message, "SeedPaddedName", file.shown, skipped + 1, hint=hint))
+    single = (
+        file.guesses_quote and "'" in text and '"' not in text and _quotes_singly(file, delimiter)
+    )
     return Layout(names, delimiter, skipped, len(header), "'" if single else '"')
 
 

@@ -53,8 +53,8 @@ class Dialect(ABC):
         """How the warehouse would report a column that was created with an unquoted name."""
         return self.column(name, data_type)
 
-    def same(self, left: str, right: str, nulls: bool) -> str:
-        """SQL for two keys being equal. `nulls` says whether NULL must match NULL."""
+    def same(self, left: str, right: str, has_nulls: Callable[[], bool]) -> str:
+        """SQL for two keys being equal, where NULL matches NULL. `has_nulls` runs a query."""
         return f"{left} is not distinct from {right}"
 
     def stand_in(self) -> dict[str, Any]:

@@ -47,6 +47,9 @@ class Relation:
     Table, View, CTE = "table", "view", "cte"
     MaterializedView, External = "materialized_view", "external"
 
+    # Whether a subquery must be given a name.
+    require_alias = False
+
     def __init__(
         self,
         database: str | None,
@@ -158,7 +161,10 @@ class Relation:
 
     def __str__(self) -> str:
         name = self.render()
-        return f"(select * from {name} {self.restriction})" if self.restriction else name
+        if not self.restriction:
+            return name
+        alias = f" {quote(f'_dbt_subq_{self.identifier}')}" if self.require_alias else ""
+        return f"(select * from {name} {self.restriction}){alias}"
 
     render_limited = __str__
 

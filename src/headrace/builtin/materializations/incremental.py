@@ -1,15 +1,18 @@
 """Incremental models: stage the new rows, reconcile the columns, apply a strategy."""
 
+from contextlib import nullcontext
 from typing import Any
 
 from headrace.builtin.materializations.guards import by_name, refuse_loss
 from headrace.builtin.materializations.steps import (
+    altering,
     building,
     has_contract,
     main,
     query_of,
     replace,
     staged,
+    widen_text,
 )
 from headrace.builtin.registry import macro
 from headrace.context.scope import NodeScope
@@ -36,6 +39,7 @@ def materialization_incremental_default(scope: NodeScope) -> dict[str, Any]:
             if has_contract(scope):
                 scope.call("get_assert_columns_equivalent", query)
             with staged(scope, query) as rows:
+                widen_text(scope, rows, this)
                 columns = scope.call("process_schema_changes", mode, rows, this)
                 stored = scope.connection.columns(this)
                 unstored = diff_columns(scope, scope.connection.columns(rows), stored)
@@ -107,9 +111,11 @@ def process_schema_changes(
     if syncing:
         hint = "Cast it to the stored type, or rebuild the table with --full-refresh."
         refuse_loss(scope, target_relation, old, retyped, hint)
-        for column in retyped:
-            scope.call("alter_column_type", target_relation, column.name, column.dtype)
-    if added or (syncing and removed):
-        dropped = removed if syncing else None
-        scope.call("alter_relation_add_remove_columns", target_relation, added, dropped)
+        with altering(scope, target_relation) if retyped or removed else nullcontext():
+            for column in retyped:
+                scope.call("alter_column_type", target_relation, column.name, column.dtype)
+            if added or removed:
+                scope.call("alter_relation_add_remove_columns", target_relation, added, removed)
+    elif added:
+        scope.call("alter_relation_add_remove_columns", target_relation, added, None)
     return new

@@ -28,6 +28,16 @@ def materialization_table_default(scope: NodeScope) -> dict[str, Any]:
 
 
 @macro
+def materialization_materialized_view_default(scope: NodeScope) -> dict[str, Any]:
+    """It is made afresh each time: a refresh costs as much, and would keep the old query."""
+    if scope.dialect.replaces_in_place:
+        raise CompileError(f"{scope.dialect.name} has no materialized views.")
+    with building(scope, "materialized_view") as this:
+        replace(scope, this, query_of(scope))
+    return {"relations": [this]}
+
+
+@macro
 def materialization_external_default(scope: NodeScope) -> dict[str, Any]:
     with building(scope, "view") as this:
         query = query_of(scope)

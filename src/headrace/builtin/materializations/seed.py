@@ -22,6 +22,7 @@ def materialization_seed_default(scope: NodeScope) -> dict[str, Any]:
         shown,
         None if delimiter == "," else delimiter,
         node.config["column_types"],
+        node.config["quote_columns"] is False,
     )
     for step in own_macros(scope, ("create_csv_table", "load_csv_rows", "reset_csv_table")):
         scope.warn(f"Seeds are loaded without the project's {step} macro.", "UnusedOverride")

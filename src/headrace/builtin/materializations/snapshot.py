@@ -6,7 +6,13 @@ has its own id.
 
 from typing import Any
 
-from headrace.builtin.materializations.guards import by_name, refuse_change, refuse_loss
+from headrace.builtin.materializations.guards import (
+    by_name,
+    refuse_change,
+    refuse_loss,
+    repeated_key,
+    same_key,
+)
 from headrace.builtin.materializations.snapshot_strategies import (
     checked_columns,
     get_snapshot_table_column_names,
@@ -20,6 +26,7 @@ from headrace.builtin.materializations.steps import (
     own_macros,
     query_of,
     staged,
+    widen_text,
 )
 from headrace.builtin.registry import macro
 from headrace.context.scope import NodeScope
@@ -105,19 +112,18 @@ class _Snapshot:
             self._create(f"({source}) as source", columns)
             return
         with staged(self.scope, source) as staging:
-            self._one_row_a_key(staging, "create or replace temp table")
+            self._rows = staging
+            self._one_row_a_key(staging)
             self._extend(staging, columns)
 
-    def _one_row_a_key(self, rows: Relation, remake: str) -> None:
-        keys = ", ".join(self.unique_key)
-        repeats = f"select {keys} from {rows} group by {keys} having count(*) > 1 limit 1"
-        if not self.connection.query(repeats):
+    def _one_row_a_key(self, rows: Relation) -> None:
+        if not repeated_key(self.scope, rows, self.unique_key):
             return
-        self.connection.execute(f"{remake} {rows} as select distinct * from {rows}")
-        if found := self.connection.query(repeats):
+        with staged(self.scope, f"select distinct * from {rows}", "distinct") as once:
+            self.connection.execute(f"delete from {rows};\ninsert into {rows} select * from {once}")
+        if key := repeated_key(self.scope, rows, self.unique_key):
             raise Refusal(
-                f"The query gives different rows for one key: ({keys}) = "
-                f"({', '.join(map(str, found[0]))}). The history was left as it is.",
+                f"The query gives different rows for one key: {key}. The history is unchanged.",
                 near=["unique_key"],
                 hint="Keep one row for each key, or add the columns that tell them apart.",
             )
@@ -139,11 +145,12 @@ class _Snapshot:
         _, picks = self._version(columns, "dbt_seen_at", stamp)
         self.connection.begin()
         main(self.scope, f"create table {self.this} as select {picks} from {source}")
-        self._one_row_a_key(self.this, "create or replace table")
+        self._one_row_a_key(self.this)
         made(self.scope, self.this)
 
     def _check_table(self, rows: Relation, columns: list[Column]) -> dict[str, Column]:
         """Refuse a table that cannot take these rows as they are, or give its columns."""
+        widen_text(self.scope, rows, self.this)
         stored = by_name(self.connection.columns(self.this))
         if missing := [name for name in self.meta if _bare(name) not in stored]:
             raise Refusal(
@@ -192,7 +199,10 @@ class _Snapshot:
         )
 
     def _same_key(self, left: str, right: str) -> str:
-        return " and ".join(f"{left}.{key} is not distinct from {right}.{key}" for key in self.keys)
+        return " and ".join(
+            same_key(self.scope, f"{left}.{key}", f"{right}.{key}", self._rows, key)
+            for key in self.keys
+        )
 
     def _differs(self, types: dict[str, str]) -> str:
         return " or ".join(
@@ -254,7 +264,9 @@ class _Snapshot:
 
     def _close(self, changes: Relation) -> str:
         pairs = zip(self.unique_key, self.keys, strict=True)
-        matches = " and ".join(f"({key}) is not distinct from {name}" for key, name in pairs)
+        matches = " and ".join(
+            same_key(self.scope, f"({key})", name, changes, name) for key, name in pairs
+        )
         return (
             f"update {self.this} set {self.end} = dbt_starts_at\n"
             f"from (select {', '.join(self.keys)}, dbt_starts_at from {changes}) as changes\n"

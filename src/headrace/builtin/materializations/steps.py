@@ -1,11 +1,12 @@
 """The steps that materializations share: hooks, and replacing a relation in one go."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 from headrace.builtin.contracts import constraints_of
-from headrace.builtin.relations import header, scratch, temporary
+from headrace.builtin.materializations.guards import refuse_loss
+from headrace.builtin.relations import header, scratch, spoken, temporary
 from headrace.builtin.statements import run
 from headrace.context.scope import NodeScope
 from headrace.context.statements import Response, Statement
@@ -116,8 +117,10 @@ def replace(scope: NodeScope, this: Relation, query: str, by_macros: bool = True
     existing = connection.find(this)
     contracted = has_contract(scope)
     in_the_way = existing and (existing.type != kind or connection.is_keyed(existing))
-    if by_macros and scope.overrides(*_CREATORS[kind]):
+    if by_macros and kind in _CREATORS and scope.overrides(*_CREATORS[kind]):
         _replace_by_macros(scope, this, existing, query)
+    elif not scope.dialect.replaces_in_place:
+        _swap_in(scope, this, existing, query)
     elif kind == "table" and (contracted or in_the_way):
         _recreate_table(scope, this, existing, query)
     else:
@@ -136,7 +139,7 @@ def made(scope: NodeScope, this: Relation) -> None:
     """Record a relation that has just been created, and give it its indexes."""
     connection = scope.connection
     connection.wrote(this.replace(database=this.database or connection.warehouse.database))
-    if this.is_table and scope.settings.get("indexes"):
+    if not this.is_view and scope.settings.get("indexes"):
         scope.call("create_indexes", this)
 
 
@@ -148,10 +151,69 @@ def _making_room(scope: NodeScope, existing: Relation | None) -> Iterator[None]:
         yield
         return
     connection.begin()
-    keyed = connection.is_keyed(existing)
-    with connection.replacing(existing, _rebuilt(scope)) if keyed else nullcontext():
-        connection.execute(f"drop {existing.type} {existing}")
+    with altering(scope, existing):
+        connection.execute(f"drop {spoken(existing)} {existing}")
         yield
+
+
+def altering(scope: NodeScope, relation: Relation) -> AbstractContextManager[None]:
+    """Set aside what depends on a relation while it is dropped or its columns change."""
+    if not scope.connection.has_dependents(relation):
+        return nullcontext()
+    scope.connection.begin()
+    return scope.connection.replacing(relation, _Rebuilt(scope))
+
+
+def widen_text(scope: NodeScope, rows: Relation, table: Relation) -> None:
+    """Lengthen the table's text columns to those of the new rows, as dbt does."""
+    new = {column.name: column for column in scope.connection.columns(rows)}
+    for column in scope.connection.columns(table):
+        stored, wanted = column.reported(), new.get(column.name, column).reported()
+        if stored.is_string() and wanted.is_string() and stored.char_size:
+            is_longer = wanted.char_size is None or wanted.char_size > stored.char_size
+            if is_longer and not has_contract(scope):
+                with altering(scope, table):
+                    scope.call("alter_column_type", table, column.name, new[column.name].dtype)
+
+
+def _swap_in(scope: NodeScope, this: Relation, existing: Relation | None, query: str) -> None:
+    """Build under another name, so that readers wait only for the moment of the swap."""
+    connection, contracted = scope.connection, has_contract(scope)
+    if contracted:
+        scope.call("get_assert_columns_equivalent", query)
+    connection.begin()
+    if existing and existing.is_view and this.is_view and connection.redefine_view(this, query):
+        scope.write_run_file(f"create or replace view {this} as (\n{query}\n)")
+        scope.statements["main"] = Statement(Response())
+    elif contracted and this.is_table:
+        # A named constraint cannot be on the old table and the new one at once.
+        with staged(scope, query) as rows, _making_room(scope, existing):
+            definition = scope.call("get_table_columns_and_constraints")
+            connection.execute(f"create table {this} {definition}")
+            hint = "Cast it in the model, or widen its data_type."
+            refuse_loss(scope, rows, connection.columns(rows), connection.columns(this), hint)
+            main(
+                scope,
+                f"insert into {this} {scope.call('get_select_subquery', f'select * from {rows}')}",
+            )
+    else:
+        fresh = scratch(this) if existing else this
+        unlogged = "unlogged " if this.is_table and scope.settings.get("unlogged") else ""
+        main(scope, f"create {unlogged}{spoken(this)} {fresh} as (\n{query}\n)")
+        if existing:
+            with _making_room(scope, existing):
+                name = this.include(database=False, schema=False)
+                connection.execute(f"alter {spoken(this)} {fresh} rename to {name}")
+
+
+class _Rebuilt:
+    """Answers whether this run builds a relation afresh. Few builds need to ask."""
+
+    def __init__(self, scope: NodeScope) -> None:
+        self._scope = scope
+
+    def __contains__(self, key: object) -> bool:
+        return key in _rebuilt(self._scope)
 
 
 def _rebuilt(scope: NodeScope) -> set[Any]:

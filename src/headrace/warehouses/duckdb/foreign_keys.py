@@ -1,6 +1,6 @@
 """Rebuild a table that others refer to. DuckDB cannot drop or alter a foreign key."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -21,7 +21,7 @@ class _Key(NamedTuple):
 
 @contextmanager
 def set_aside_referrers(
-    session: "Session", table: Relation, rebuilt: Collection[object]
+    session: "Session", table: Relation, rebuilt: Container[object]
 ) -> Iterator[None]:
     """Within the open transaction, copy and drop the referring tables, then put them back."""
     where = _beside(table)

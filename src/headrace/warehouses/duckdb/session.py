@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Container, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -124,7 +124,7 @@ class Session(Connection):
         return relation.key in self.database.keyed
 
     @contextmanager
-    def replacing(self, existing: Relation, rebuilt: Collection[object]) -> Iterator[None]:
+    def replacing(self, existing: Relation, rebuilt: Container[object]) -> Iterator[None]:
         from headrace.warehouses.duckdb.foreign_keys import set_aside_referrers
 
         with self.database.foreign_key_lock, set_aside_referrers(self, existing, rebuilt):

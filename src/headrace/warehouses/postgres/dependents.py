@@ -3,7 +3,7 @@
 Postgres ties a view to the very table that it was made from, so dbt's DROP ... CASCADE removes it.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -62,7 +62,7 @@ where confrelid = {0} and conrelid != confrelid and conparentid = 0"""
 
 @contextmanager
 def set_aside_dependents(
-    session: "Session", existing: Relation, rebuilt: Collection[object]
+    session: "Session", existing: Relation, rebuilt: Container[object]
 ) -> Iterator[None]:
     """Within the open transaction, drop the dependents, and afterwards make them again."""
     oid = f"{literal(existing.render())}::regclass"
@@ -95,7 +95,7 @@ def _give_up(
     existing: Relation,
     dependent: Relation,
     error: DatabaseError,
-    rebuilt: Collection[object],
+    rebuilt: Container[object],
 ) -> None:
     if dependent.key not in rebuilt:
         raise Refusal(

@@ -1,5 +1,6 @@
 """Postgres's names, types and profile fields."""
 
+from collections.abc import Callable
 from importlib.util import find_spec
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
@@ -68,6 +69,8 @@ def listagg(measure: object, delimiter: object, order: object, limit: object) ->
 
 
 class PostgresRelation(Relation):
+    require_alias = True
+
     @property
     def key(self) -> tuple[str, str, str]:
         """Postgres keeps the case of a quoted name, so "Orders" and orders are two tables."""
@@ -120,9 +123,9 @@ class Postgres(Unconnected):
         }
     )
 
-    def same(self, left: str, right: str, nulls: bool) -> str:
+    def same(self, left: str, right: str, has_nulls: Callable[[], bool]) -> str:
         # Postgres can neither hash nor index IS NOT DISTINCT FROM, but it can hash arrays.
-        return f"array[{left}] = array[{right}]" if nulls else f"{left} = {right}"
+        return f"array[{left}] = array[{right}]" if has_nulls() else f"{left} = {right}"
 
     def open(self, output: dict[str, Any], invocation: Invocation) -> "Warehouse":
         if find_spec("psycopg") is None:

@@ -1,6 +1,6 @@
 """One thread's Postgres session."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Container, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -160,7 +160,7 @@ class Session(Connection):
         return self.attempt(f"create or replace view {view} as (\n{query}\n)") is None
 
     @contextmanager
-    def replacing(self, existing: Relation, rebuilt: Collection[object]) -> Iterator[None]:
+    def replacing(self, existing: Relation, rebuilt: Container[object]) -> Iterator[None]:
         with set_aside_dependents(self, existing, rebuilt):
             yield
 
