@@ -71,10 +71,11 @@ def _drift(trace: Trace, member: Member) -> set[str]:
 def judge_move(versions: Versions, findings: Findings, node: Node) -> None:
     """Models follow a ref(), but an exposure knows only the relation's name."""
     old, flow = versions.old_saved(node), versions.flow
+    keys = versions.changed_config(node)
     exposures = [key for key in flow.readers(node.unique_id) if key in flow.referenced]
     if exposures and (
-        not versions.changed_config(node).isdisjoint(("database", "schema", "alias"))
-        or (versions.gained_versions(node) and old.alias != node.alias)
+        not keys.isdisjoint(("database", "schema"))
+        or (old.alias != node.alias and ("alias" in keys or versions.gained_versions(node)))
         or (node.is_ephemeral and old.config.get("materialized") != "ephemeral")
     ):
         start = Spot(node.unique_id)

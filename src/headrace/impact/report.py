@@ -93,7 +93,8 @@ def readers_text(report: Readers) -> str:
     lines += ["", "Models"] * bool(affected.models)
     for model in affected.models:
         owner = f" [{model.owner}]" * bool(model.owner)
-        lines += [f"  {model.name}{owner}: {extent(model)}", f"    {path_text(model.path)}"]
+        lines.append(f"  {model.name}{owner}: {extent(model)}")
+        lines += [f"    {path_text(model.path)}"] * model.rows  # A column's path is given below.
     for title, found in (("Columns", affected.columns), ("Tests", affected.tests)):
         lines += ["", title] * bool(found) + [f"  {path_text(each.path)}" for each in found]
     if report.also_named_by:

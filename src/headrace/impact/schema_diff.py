@@ -23,8 +23,7 @@ class SchemaDiff(Struct):
 def diff_traces(old: Trace, new: Trace, names_read: Iterable[str]) -> SchemaDiff:
     """`names_read` are those that readers ask for, which the old node may have had unlisted."""
     diff = SchemaDiff(rows=old.mark != new.mark)
-    asked = sorted(names_read) if new.complete else []
-    for name in dict.fromkeys([*old.by_name, *new.by_name, *new.excluded, *asked]):
+    for name in dict.fromkeys([*old.by_name, *new.by_name, *new.excluded, *sorted(names_read)]):
         before, after = old.column(name), new.column(name)
         if before is None:
             diff.added += [name] * (after is not None)

@@ -52,10 +52,25 @@ class Versions:
             return
         old = self.old_trace(node)
         is_traced = not isinstance(node, Code) or (old.mark and new.mark)
-        read = self.flow.names_read(key)
+        read = self._names_read(key) if new.complete and not old.complete else set()
         self.diffs[key] = diff_traces(old, new, read) if is_traced else SchemaDiff()
         if _shape(old) != _shape(new):
             self._reshaped.add(key)
+
+    def _names_read(self, key: str) -> set[str]:
+        """The columns that readers ask of a node, directly or through what was `select *`."""
+        names: set[str] = set()
+        pending, seen = [(key, frozenset[str]())], {key}
+        for parent, hidden in pending:
+            names.update(set(self.flow.names_read(parent)) - hidden)
+            for reader in (self.members[each] for each in self.flow.readers(parent)):
+                if reader.unique_id not in seen and self.existed(reader):
+                    old = self.old_trace(reader)
+                    passed = old.others.inputs if old.others else ()
+                    if any((self.key_now(e.node), e.kind) == (parent, "copy") for e in passed):
+                        seen.add(reader.unique_id)
+                        pending.append((reader.unique_id, hidden.union(old.by_name, old.excluded)))
+        return names
 
     def _is_rewired(self, node: Node) -> bool:
         """The same ref() can come to mean another node, as when the latest version moves on."""

@@ -13,9 +13,11 @@ from headrace.context.runtime import Runtime
 from headrace.core.nodes import Code, Member, Node
 from headrace.core.resources import Source
 from headrace.jinja.scope import computed, exposed
-from headrace.lineage.request import Parent, names_of
-from headrace.lineage.trace import RELATIONS, UNLISTED, Cause, Trace, Unknown
+from headrace.lineage.answers import is_only_quoted, needs_query, unseen
+from headrace.lineage.request import Branch, Parent, names_of
+from headrace.lineage.trace import RELATIONS, UNLISTED, Trace, Untraceable
 from headrace.warehouses.column import Column
+from headrace.warehouses.connection import Rows
 from headrace.warehouses.relation import Relation
 
 # A date spine asks for its length, which changes how many rows it has but not what they read.
@@ -26,15 +28,8 @@ NO_TYPE = "unknown"
 _BATCH = Window(datetime(2000, 1, 1, tzinfo=UTC), datetime(2000, 1, 2, tzinfo=UTC))
 
 
-class Untraceable(BaseException):
-    """Not an Exception, so that no template or engine code mistakes it for its own failure."""
-
-    def __init__(self, cause: Cause, message: str) -> None:
-        self.unknown = Unknown(cause, message)
-
-
 class Compiled(NamedTuple):
-    sql: str
+    branch: Branch
     # Whether the template asked if its own table exists.
     asked: bool
     # Parents whose columns the template listed, though there may be more than are known.
@@ -52,8 +47,15 @@ def relation_of(runtime: Runtime, member: Member) -> Relation:
 
 
 class OfflineCompiler:
-    def __init__(self, runtime: Runtime, trace_of: Callable[[str, Code], Trace | None]) -> None:
-        """`trace_of` gives the trace of a node for its reader, unless the two form a cycle."""
+    def __init__(
+        self,
+        runtime: Runtime,
+        trace_of: Callable[[str, Code], Trace | None],
+        one_row: Callable[[str], list[str]],
+    ) -> None:
+        """`trace_of` gives the trace of a node for its reader, unless the two form a cycle.
+        `one_row` gives the columns of a query that always has exactly one row."""
+        self.one_row = one_row
         self.runtime = runtime
         self.trace_of = trace_of
         packages = runtime.macros.packages.values()
@@ -76,19 +78,29 @@ class OfflineCompiler:
     def compile(self, node: Code, parents: list[Parent], built: Trace | None) -> Compiled:
         """`built` is what the node's own table holds, or None before its first build."""
         warehouse = _Imagined(self, node, parents, built)
-        scope = _OfflineScope(self.runtime, node, warehouse)
-        for definition in self._counters:
-            scope.override(definition, 2)
-        if node.config.get("incremental_strategy") == "microbatch":
-            scope.batch = _BATCH
+        scope = self._scope(node, warehouse)
         sql, partial = render(scope, node), warehouse.partly_known
+        if warehouse.queries:
+            empty = _Imagined(self, node, parents, built)
+            empty.answer = None
+            if not is_only_quoted(sql, render(self._scope(node, empty), node)):
+                needs_query()
         if UNLISTED in sql.lower():  # The template has left a place for the other columns.
             partial = {}
         for key, trace in partial.items():
             if not trace.columns:
                 name = self.runtime.manifest.members[key].label_in_logs
                 raise Untraceable("input columns", f"it depends on the unknown columns of {name}")
-        return Compiled(sql, warehouse.asked, sorted(partial), scope.reads)
+        branch = Branch(sql, warehouse.queries)
+        return Compiled(branch, warehouse.asked, sorted(partial), scope.reads)
+
+    def _scope(self, node: Code, warehouse: "_Imagined") -> RunScope:
+        scope = _OfflineScope(self.runtime, node, warehouse)
+        for definition in self._counters:
+            scope.override(definition, 2)
+        if node.config.get("incremental_strategy") == "microbatch":
+            scope.batch = _BATCH
+        return scope
 
 
 class _Imagined:
@@ -99,14 +111,19 @@ class _Imagined:
     ) -> None:
         self._compiler, self._node, self._parents, self._built = compiler, node, parents, built
         self.asked = False
+        self.queries: list[str] = []
+        self.answer: str | None = unseen()
         self.partly_known: dict[str, Trace] = {}
 
     def _node_at(self, relation: Relation) -> str:
-        if relation.key == self._compiler.runtime.workspace.own_relation(self._node).key:
+        for parent in self._parents:
+            if parent.key == relation.key:
+                return parent.node
+        # Templates often look for their own table in the target's database.
+        if relation.key[1:] == self._compiler.runtime.workspace.own_relation(self._node).key[1:]:
             self.asked = True
             return self._node.unique_id
-        found = [parent.node for parent in self._parents if parent.key == relation.key]
-        for key in found or self._compiler.nodes_named(names_of(relation.key)[0]):
+        for key in self._compiler.nodes_named(names_of(relation.key)[0]):
             return key
         raise Untraceable("live query", f"it asks the warehouse about {relation}")
 
@@ -126,11 +143,16 @@ class _Imagined:
         described += [(UNLISTED, NO_TYPE)] * (not trace.complete)
         return [self._compiler.runtime.dialect.describe(*pair) for pair in described]
 
+    def execute_foreign(self, sql: str, fetch: bool = False, limit: int | None = None) -> Rows:
+        names = self._compiler.one_row(sql) or needs_query()
+        self.queries.append(sql)
+        return Rows(names, [(self.answer,) * len(names)])
+
     def begin(self) -> None:
         pass
 
     def __getattr__(self, name: str) -> NoReturn:
-        raise Untraceable("live query", "its SQL depends on the result of a query")
+        needs_query()
 
 
 class _OfflineScope(RunScope):

@@ -16,9 +16,9 @@ from headrace.core.values import as_list
 from headrace.lineage.cache import TraceCache
 from headrace.lineage.declared import Catalog, bare_name, declared, read_catalog, seed_trace
 from headrace.lineage.exposures import exposure_trace
-from headrace.lineage.offline import OfflineCompiler, Untraceable, relation_of
+from headrace.lineage.offline import OfflineCompiler, relation_of
 from headrace.lineage.request import Parent, Request
-from headrace.lineage.trace import RELATIONS, Edge, Trace, Unknown
+from headrace.lineage.trace import RELATIONS, Edge, Trace, Unknown, Untraceable
 
 if TYPE_CHECKING:
     from headrace.lineage.sql.analysis import Analyser
@@ -41,7 +41,9 @@ class Lineage:
         self._traces: dict[str, Trace] = {}
         self._parents: dict[str, Parent] = {}
         self._unfinished: set[str] = set()
-        self._compiler = OfflineCompiler(runtime, self._for_reader)
+        self._compiler = OfflineCompiler(
+            runtime, self._for_reader, lambda sql: self._analyser.one_row(sql)
+        )
         # Ids to use in marks in place of nodes' own, to compare across a change of id.
         self.labels: dict[str, str] = {}
         # The outside values that compiling each node used (see parse.cache).
@@ -150,7 +152,7 @@ class Lineage:
             runtime.dialect.using_columns_first,
             runtime.workspace.own_relation(node).key,
             parents,
-            [first.sql],
+            [first.branch],
             *_materialized(node),
             first.assumed,
         )
@@ -161,8 +163,8 @@ class Lineage:
             except Untraceable as stop:  # The first build still shows which columns there are.
                 return msgspec.structs.replace(trace, unknown=stop.unknown)
             first.reads.update(later.reads)
-            if later.sql != first.sql:
-                request.branches.append(later.sql)
+            if later.branch != first.branch:
+                request.branches.append(later.branch)
                 request.assumed = sorted({*first.assumed, *later.assumed})
                 trace = self._analyse(node, request)
         named = {key for name in trace.outside for key in self._compiler.nodes_named(name)}

@@ -21,13 +21,19 @@ class Parent(Struct, array_like=True):
     excluded: list[str]
 
 
+class Branch(Struct, array_like=True):
+    sql: str
+    # The queries whose results the template quotes in `sql`.
+    queries: list[str]
+
+
 class Request(Struct, array_like=True):
     grammar: str
     using_columns_first: bool
     own_key: Key
     parents: list[Parent]
     # The SQL of the first build, then of later builds if that differs.
-    branches: list[str]
+    branches: list[Branch]
     # Expressions over the output by which the materialization matches or versions rows.
     keys: list[str]
     # Columns that the materialization adds, which follow from `keys`.

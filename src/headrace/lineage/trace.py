@@ -40,6 +40,13 @@ class Unknown(Struct, array_like=True):
     message: str
 
 
+class Untraceable(BaseException):
+    """Not an Exception, so that no template or engine code mistakes it for its own failure."""
+
+    def __init__(self, cause: Cause, message: str) -> None:
+        self.unknown = Unknown(cause, message)
+
+
 class Trace(Struct, array_like=True, dict=True):
     columns: list[Column] = []
     # Where the columns that are not listed come from; None if there are no others. In its

@@ -9,7 +9,7 @@ from sqlglot import exp
 from sqlglot.dialects.dialect import Dialect
 from sqlglot.errors import ParseError, SqlglotError
 
-from headrace.lineage.request import Parent, Request, names_of
+from headrace.lineage.request import Branch, Parent, Request, names_of
 from headrace.lineage.sql.queries import Queries, reach, stacked, with_marks_of
 from headrace.lineage.sql.types import Types
 from headrace.lineage.sql.values import (
@@ -26,6 +26,7 @@ from headrace.lineage.sql.values import (
 from headrace.lineage.trace import ALL, UNLISTED, Column, Edge, Trace, Unknown
 
 NESTING = 150
+_NOT_ONE_ROW = (exp.Window, exp.Explode, exp.Unnest, exp.ExplodingGenerateSeries, exp.Columns)
 _BRACKETS = re.compile(r"'[^']*+'|--[^\n]*+|([(\[{]|\bcase\b)|([)\]}]|\bend\b)", re.I)
 
 
@@ -56,6 +57,21 @@ class Analyser:
             unknown = Unknown("unsupported", "its SQL has a form that cannot be followed")
         return Trace(unknown=unknown)
 
+    def one_row(self, sql: str) -> list[str]:
+        """The names of a query's columns, if it gives exactly one row whatever the data."""
+        try:
+            with _quiet():
+                query = self._parse(sql)
+        except (SqlglotError, Unsupported, RecursionError):
+            return []
+        clauses = {key for key, value in query.args.items() if value}
+        if not isinstance(query, exp.Select) or query.is_star or query.find(*_NOT_ONE_ROW):
+            return []
+        found = [each for item in query.expressions for each in item.find_all(exp.AggFunc)]
+        is_summary = any(each.parent_select is query for each in found)
+        allowed = {"expressions", *(("from_", "joins", "where", "with_") if is_summary else ())}
+        return [item.output_name or item.key for item in query.expressions] * (clauses <= allowed)
+
     def _parse(self, sql: str) -> exp.Expr:
         _check_nesting(sql)
         found = [s for s in self._grammar.parse(sql) if s and not isinstance(s, exp.Semicolon)]
@@ -66,13 +82,21 @@ class Analyser:
     def _trace(self, request: Request) -> Trace:
         relations = _Relations(request)
         queries = Queries(self._grammar, self._types, relations.find, request.using_columns_first)
-        first, *later = request.branches
-        table = queries.statement(self._parse(first), first)
-        for sql in later:
-            tree, built, marked = self._parse(sql), table, None
+        trees = {sql: self._parse(sql) for b in request.branches for sql in (b.sql, *b.queries)}
+
+        def evaluate(branch: Branch) -> Table:
+            table = queries.statement(trees[branch.sql], branch.sql)
+            for sql in branch.queries:
+                asked = queries.statement(trees[sql], sql)
+                table = table.chosen_by(computed([asked.everything(), asked.row_value()]), "filter")
+            return table
+
+        table = evaluate(request.branches[0])
+        for later in request.branches[1:]:
+            built, marked = table, None
             while True:  # A run reads what the runs before it wrote.
                 relations.own = table
-                table = _both(built, queries.statement(tree, sql))
+                table = _both(built, evaluate(later))
                 marked = marked or table
                 if not relations.read_own or reach(table) == reach(relations.own):
                     break

@@ -1,6 +1,6 @@
 """What the names in one `select` refer to."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from headrace.lineage.sql.values import Input, Table, Value, computed, either
 
@@ -39,6 +39,9 @@ class Frame:
         # What `*` gives.
         self.joined = Table([])
         self.aliases: dict[str, Value] = {}
+        # Some warehouses let a join, or an earlier column, use an alias before it is defined.
+        self.ahead: dict[str, Callable[[], Value]] = {}
+        self.is_joining = True
         # After the select list, warehouses disagree on whether an alias hides a column.
         self.aliases_compete = False
         # Set for a plain subquery in `from`, which sees its neighbours only as a last resort.
@@ -87,12 +90,32 @@ class Frame:
                     return self._settle(name, found, [])
                 found += frame.joined.guesses(name)
                 if alias is not None:
+                    # `x + 1 as x` shows that there is a column x, which comes before the alias.
+                    is_hidden = any(column == name for _, column, _ in alias.inputs)
+                    if found and is_hidden and not frame.aliases_compete:
+                        return self._settle(name, found, [])
                     return self._settle(name, [*found, alias], [])
+                if (
+                    name in frame.ahead
+                    and (frame.is_joining or not found)
+                    and not frame.is_fallback
+                ):
+                    return self._settle(name, found + frame.early(name, bool(found)), [])
                 if name in frame.tables:
                     return self._settle(name, [*found, frame.tables[name].everything()], [])
                 expected += frame.joined.expected(name)
             frame = frame.outer
         return self._settle(name, found, expected)
+
+    def early(self, name: str, is_optional: bool) -> list[Value]:
+        """The value of an alias that is not defined yet."""
+        define, unresolved = self.ahead.pop(name), dict(self.findings.unresolved)
+        value = define()
+        self.ahead[name] = define
+        if is_optional and len(self.findings.unresolved) > len(unresolved):
+            self.findings.unresolved = unresolved
+            return []
+        return [value]
 
     def _settle(self, name: str, found: list[Value], expected: list[Value]) -> Value:
         # A name that only may be elsewhere still counts as read from a parent that has lost it.

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 from sqlglot import exp
@@ -128,6 +129,9 @@ class Queries:
 
     def _select(self, node: exp.Select, frame: Frame) -> Table:
         args, expressions = node.args, self._expressions
+        for item in node.expressions:
+            if isinstance(item, exp.Alias):
+                frame.ahead.setdefault(item.alias.lower(), partial(expressions.value, item, frame))
         if source := args.get("from_"):
             self._sources.enter(source.this, frame)
         for join in (*(args.get("laterals") or ()), *(args.get("joins") or ())):
@@ -141,7 +145,7 @@ class Queries:
         if connect := args.get("connect"):
             frame.joined = frame.joined.chosen_by(expressions.values([connect], frame), "join")
         frame.windows = {each.name.lower(): each for each in args.get("windows") or ()}
-        frame.aggregates, frame.multipliers = False, []
+        frame.aggregates, frame.multipliers, frame.is_joining = False, [], False
         table = frame.joined.holding(*self._select_list(node, frame))
         if frame.multipliers:
             table = table.chosen_by(computed(frame.multipliers), "join")
@@ -177,6 +181,8 @@ class Queries:
                 table = Table([(e.name.lower(), computed([value], e.name)) for e in item.aliases])
             else:
                 multipliers = len(frame.multipliers)
+                if isinstance(item, exp.Alias):
+                    frame.ahead.pop(item.alias.lower(), None)
                 value = self._expressions.value(item, frame)
                 if isinstance(item, exp.Alias):
                     name = item.alias.lower()
