@@ -14,7 +14,7 @@ from headrace.core.errors import Failure, UsageError, suggestion
 from headrace.core.files import read_text
 
 _TRUE, _FALSE = ("1", "true", "t", "yes", "y", "on"), ("0", "false", "f", "no", "n", "off")
-_SWITCHES = ("switch", "ignored switch")
+SWITCHES = ("switch", "ignored switch")
 
 
 class Done(Exception):
@@ -26,7 +26,10 @@ class _Parser(argparse.ArgumentParser):
         raise UsageError(message[0].upper() + message[1:], hint=f"See `{self.prog} --help`.")
 
     def print_help(self, file: Any = None) -> NoReturn:
-        raise Done(self.format_help())
+        from headrace.cli.help import examples
+
+        self.description = f"{self.description}{examples(self.prog.partition(' ')[2])}"
+        raise Done(self.format_help().rstrip())
 
 
 def with_dotenv(env: Mapping[str, str], folder: str) -> Mapping[str, str]:
@@ -43,7 +46,10 @@ def with_dotenv(env: Mapping[str, str], folder: str) -> Mapping[str, str]:
     return {name: value for name, value in found.items() if value is not None} | dict(env)
 
 
-def parse(arguments: list[str], env: Mapping[str, str]) -> tuple[Command, dict[str, Any]]:
+def parse(
+    arguments: list[str], env: Mapping[str, str], keywords: Mapping[str, Any]
+) -> tuple[Command, dict[str, Any]]:
+    """`keywords` are options given as Python values. They win over the arguments."""
     name, rest = _split(arguments)
     command = COMMANDS[name]
     parser = _Parser(
@@ -53,6 +59,7 @@ def parse(arguments: list[str], env: Mapping[str, str]) -> tuple[Command, dict[s
         description=f"{command.help[0].upper()}{command.help[1:]}.",
         argument_default=argparse.SUPPRESS,
         allow_abbrev=False,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     if command.argument:
         parser.add_argument(command.argument[0], nargs="?", help=command.argument[1])
@@ -71,11 +78,16 @@ def parse(arguments: list[str], env: Mapping[str, str]) -> tuple[Command, dict[s
         hint = suggestion(unknown[0], known) or f"See `{parser.prog} --help`."
         raise UsageError(f"{name} does not take '{unknown[0]}'.", hint=hint)
     values = vars(parsed)
+    if keywords:
+        from headrace.cli.keywords import as_options
+
+        values |= as_options(name, command, keywords)
     given: dict[str, Any] = {}
     for option in options:
         value = values[option.name] if option.name in values else _from_env(option, env)
         if value is not None and not option.kind.startswith("ignored"):
-            given[option.name] = _mapping(option, value) if option.kind == "yaml" else value
+            is_yaml = option.kind == "yaml" and isinstance(value, str)
+            given[option.name] = _mapping(option, value) if is_yaml else value
     if command.argument and command.argument[0] in values:
         given[command.argument[0]] = values[command.argument[0]]
     if given.get("select") and given.get("models"):
@@ -88,33 +100,32 @@ def parse(arguments: list[str], env: Mapping[str, str]) -> tuple[Command, dict[s
 
 def _split(arguments: list[str]) -> tuple[str, list[str]]:
     """Find the command, which global options may precede."""
-    valued = {s for o in GLOBAL if o.kind not in _SWITCHES for s in o.spellings.split()}
+    valued = {s for o in GLOBAL if o.kind not in SWITCHES for s in o.spellings.split()}
     early = {"-h", "--help", *(spelling for o in GLOBAL for spelling in o.spellings.split())}
     for index, word in enumerate(arguments):
         if word in ("--version", "-V", "-v"):
-            raise Done(f"headrace {__version__} (runs dbt {DBT_VERSION} projects)\n")
+            raise Done(f"headrace {__version__} (runs dbt {DBT_VERSION} projects)")
         if word.startswith("-") and word.partition("=")[0].replace("--no-", "--") not in early:
             raise UsageError(f"Give a command before '{word}'.", hint="See `headrace --help`.")
         if word.startswith("-") or word == "help" or (index and arguments[index - 1] in valued):
             continue
         for length in (2, 1):
             if (name := " ".join(arguments[index : index + length])) in COMMANDS:
-                return name, arguments[:index] + arguments[index + length :]
+                rest = arguments[:index] + arguments[index + length :]
+                return name, ["--help"] if arguments[0] == "help" else rest
         grouped = [name for name in COMMANDS if name.startswith(f"{word} ")]
         hint = f"Did you mean '{grouped[0]}'?" if grouped else suggestion(word, COMMANDS)
         raise UsageError(f"There is no command '{word}'.", hint=hint or "See `headrace --help`.")
     if arguments and {"-h", "--help", "help"}.isdisjoint(arguments):
         raise UsageError("Give a command.", hint="See `headrace --help`.")
-    listed = "\n".join(f"  {name:<18}{command.help}" for name, command in COMMANDS.items())
-    raise Done(
-        "usage: headrace COMMAND [options]\n\nRuns a dbt project.\n\n"
-        f"commands:\n{listed}\n\n`headrace COMMAND --help` lists a command's options.\n"
-    )
+    from headrace.cli.help import overview
+
+    raise Done(overview())
 
 
 def _declare(parser: Any, option: Option) -> None:
     settings: dict[str, Any] = {"dest": option.name, "help": option.help or argparse.SUPPRESS}
-    if option.kind in _SWITCHES:
+    if option.kind in SWITCHES:
         settings["action"] = argparse.BooleanOptionalAction
     elif option.kind == "words":
         settings |= {"action": "extend", "nargs": "+", "metavar": "WORD"}

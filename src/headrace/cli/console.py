@@ -1,22 +1,23 @@
-"""Send events to the terminal and to logs/dbt.log. Results go to stdout, logs to stderr."""
+"""Send events to the terminal and to logs/dbt.log.
+
+Results go to stdout and logs to stderr. JSON logs are one stream of both, on stdout, as in dbt.
+"""
 
 import sys
 import threading
 import time
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, TextIO
 
-import msgspec
-
-from headrace.cli.diagnostics import describe
+from headrace.cli import report
 from headrace.cli.log_file import LogFile
-from headrace.cli.report import result_line, status_word, totals
 from headrace.core.events import Event
 from headrace.core.invocation import Invocation
-from headrace.core.results import FAILED, Result
+from headrace.core.results import Result
 
 if TYPE_CHECKING:
+    from headrace.cli.events import Record, Translator
     from headrace.cli.progress import Progress
 
 _RANKS = {"debug": 0, "info": 1, "warn": 2, "error": 3, "none": 9}
@@ -27,44 +28,103 @@ _RED = 31
 class Console:
     invocation: Invocation
 
-    def __init__(self) -> None:
+    def __init__(
+        self, *, echo: bool = True, live: bool = True, listener: Callable[[str], None] | None = None
+    ) -> None:
+        """`live` allows a progress bar. `listener` gets every event as a line of JSON."""
+        self.answers: list[str] = []
+        self._echo, self._live, self._listener = echo, live, listener
         self._lock = threading.RLock()
         self._file = LogFile()
-        self._is_terminal = sys.stderr.isatty()
+        self._is_terminal = echo and sys.stderr.isatty()
         self._progress: Progress | None = None
+        self._translator: Translator | None = None
         self._done = self._total = 0
         self._second, self._clock = 0, ""
+        # The least rank that each place takes as text, and as JSON.
+        self._shown = self._filed = self._shown_json = self._filed_json = 0
 
     def __call__(self, event: Event) -> None:
         with self._lock:
+            if self._route():
+                self._publish(self._translating().records(event), event.level == "result")
             if event.level == "result":
-                self._answer(event)
+                self.answer(self.invocation.scrub(event.message))
             elif event.name == "LogNodeResult":
                 self._node_finished(event)
             elif event.name == "EndRunResult":
                 self._summarise(event.subject)
             elif event.diagnostic is not None:
-                label = "Warning" if event.level == "warn" else event.diagnostic.code
-                self._log(event, f": {describe(event.diagnostic, self.invocation.root)}", label)
+                self._log(event.level, *report.notice(event, self.invocation.root))
             else:
                 self._track(event)
-                self._log(event, event.message)
+                self._log(event.level, "", event.message)
 
-    def close(self) -> None:
-        self._end_progress()
-        self._file.close(self.invocation.log_folder)
+    def answer(self, text: str) -> None:
+        self.answers.append(text)
+        if self.invocation.flags.log_format != "json":
+            self._write(sys.stdout, text)
 
-    def _answer(self, event: Event) -> None:
-        text = self.invocation.scrub(event.message)
-        with suppress(BrokenPipeError):
-            print(text, flush=True)
+    def close(self, success: bool) -> None:
+        with self._lock:
+            self._end_progress()
+            if self.invocation.flags.which and self._route():
+                self._publish([self._translating().closing(success)])
+            self._file.flush(self.invocation.log_folder)
+
+    def _route(self) -> bool:
+        """Follow the flags, which a project may change. Say whether anything wants JSON."""
+        flags, nothing = self.invocation.flags, _RANKS["none"]
+        shown = 3 if flags.quiet else 0 if flags.debug else _RANKS[flags.log_level]
+        filed = _RANKS[flags.log_level_file]
+        if flags.log_format != "json" and flags.log_format_file != "json":
+            self._shown, self._filed = shown, filed
+            self._shown_json = self._filed_json = nothing
+            return self._listener is not None
+        as_json = flags.log_format == "json"
+        self._shown, self._shown_json = (nothing, shown) if as_json else (shown, nothing)
+        # The file follows --log-format, unless it is given a format of its own.
+        as_json = flags.log_format_file == "json" or (
+            flags.log_format_file == "debug" and "log_format_file" not in self.invocation.options
+        )
+        self._filed, self._filed_json = (nothing, filed) if as_json else (filed, nothing)
+        return True
+
+    def _translating(self) -> "Translator":
+        if self._translator is None:
+            from headrace.cli.events import Translator
+
+            self._translator = Translator(self.invocation)
+            self._publish([self._translator.opening()])
+        return self._translator
+
+    def _publish(self, records: Iterable["Record"], is_answer: bool = False) -> None:
+        for record in records:
+            rank = _RANKS[record.level]
+            shown = rank >= self._shown_json or (
+                is_answer and self.invocation.flags.log_format == "json"
+            )
+            filed = rank >= self._filed_json and not is_answer
+            if shown or filed or self._listener:
+                line = self._translating().line(record)
+                if filed:
+                    self._file.add(line, self.invocation.log_folder)
+                if shown:
+                    self._write(sys.stdout, line)
+                if self._listener:
+                    self._listener(line)
+
+    def _write(self, stream: TextIO, line: str) -> None:
+        if self._echo:
+            with suppress(BrokenPipeError if stream is sys.stdout else OSError):
+                stream.write(line + "\n")
+                stream.flush()
 
     def _track(self, event: Event) -> None:
         if event.name == "ConcurrencyLine":
-            sizes = event.subject
-            self._done, self._total = 0, sizes if type(sizes) is int else sizes["node_count"]
+            self._done, self._total = 0, event.subject["node_count"]
             flags = self.invocation.flags
-            if self._is_terminal and not flags.quiet and flags.log_format != "json":
+            if self._is_terminal and self._live and not flags.quiet and flags.log_format != "json":
                 from headrace.cli.progress import Progress
 
                 self._progress = Progress(self._total, flags.use_colors)
@@ -78,89 +138,44 @@ class Console:
 
     def _node_finished(self, event: Event) -> None:
         result: Result = event.subject
-        count = ""
-        if result.node.resource_type != "operation":
+        kind, word = result.node.resource_type, report.status_word(result)
+        lead = " " * (6 - len(word))
+        if kind != "operation":
             self._done += 1
-            count = f"[{self._done}/{self._total}] "
+            # Cosmos finds stale sources by the words "WARN freshness of".
+            lead = " " if kind == "source" else f"{lead}[{self._done}/{self._total}] "
             if self._progress:
                 self._progress.finished(result.node)
-        word = status_word(result)
-        self._log(event, f"{' ' * (6 - len(word))}{count}{result_line(result)}", word)
+        self._log(event.level, word, lead + report.result_line(result))
 
     def _summarise(self, results: list[Result]) -> None:
         self._end_progress()
-        warned = [result for result in results if result.status == "warn"]
-        for result in warned + [result for result in results if result.status in FAILED]:
-            node, found = result.node, result.diagnostic
-            level: Any = "warn" if result.status == "warn" else "error"
-            about = f" in {node.resource_type.replace('_', ' ')} {node.label_in_logs}: "
-            text = describe(found, self.invocation.root) if found else str(result.message)
-            label = "Warning" if level == "warn" else found.code if found else "Failure"
+        for _, level, label, text in report.problems(results, self.invocation.root):
             self._gap()
-            self._log(Event("RunResultError", level, "", found, result), about + text, label)
-        seconds = (datetime.now(UTC) - self.invocation.started_at).total_seconds()
+            self._log(level, label, text)
         self._gap()
-        self._log(Event("StatsLine", "info", ""), f"{totals(results)} in {seconds:.2f}s")
+        self._log("info", "", f"{report.totals(results)} in {report.elapsed(self.invocation):.2f}s")
 
     def _gap(self) -> None:
-        flags = self.invocation.flags
-        if flags.log_format != "json" and not flags.quiet and _RANKS[flags.log_level] <= 1:
-            with suppress(OSError):
-                sys.stderr.write("\n")
+        if self._shown <= _RANKS["info"]:
+            self._write(sys.stderr, "")
 
-    def _log(self, event: Event, text: str, label: str = "") -> None:
-        invocation, rank = self.invocation, _RANKS[event.level]
-        flags = invocation.flags
-        to_file = rank >= _RANKS[flags.log_level_file]
-        least = 3 if flags.quiet else 0 if flags.debug else _RANKS[flags.log_level]
-        if not to_file and rank < least:
+    def _log(self, level: str, label: str, text: str) -> None:
+        invocation, rank = self.invocation, _RANKS[level]
+        if rank < self._filed and rank < self._shown:
             return
         text = invocation.scrub_message(text)
         if (second := int(time.time())) != self._second:
             self._second, self._clock = second, time.strftime("%H:%M:%S")
-        if to_file:
-            as_json = flags.log_format_file == "json"
-            line = (
-                self._json(event, label + text)
-                if as_json
-                else f"{self._clock} [{event.level}] {label}{text}"
-            )
-            self._file.add(line, invocation.log_folder)
-        if rank < least:
+        if rank >= self._filed:
+            self._file.add(f"{self._clock} [{level}] {label}{text}", invocation.log_folder)
+        if rank < self._shown:
             return
-        if flags.log_format == "json":
-            line = self._json(event, label + text)
-        else:
-            if (
-                label
-                and self._is_terminal
-                and flags.use_colors
-                and "NO_COLOR" not in invocation.env
-            ):
-                label = f"\033[{_COLOURS.get(label, _RED)}m{label}\033[0m"
-            line = f"{self._clock}  {label}{text}"
+        coloured = self._is_terminal and invocation.flags.use_colors
+        if label and coloured and "NO_COLOR" not in invocation.env:
+            label = f"\033[{_COLOURS.get(label, _RED)}m{label}\033[0m"
+        line = f"{self._clock}  {label}{text}"
         if self._progress:
             self._progress.print(line)
         else:
-            with suppress(OSError):
-                sys.stderr.write(line + "\n")
-
-    def _json(self, event: Event, text: str) -> str:
-        info = {
-            "name": event.name,
-            "level": event.level,
-            "msg": text,
-            "ts": datetime.now(UTC),
-            "invocation_id": self.invocation.id,
-            "thread": threading.current_thread().name,
-        }
-        data: dict[str, Any] = {}
-        if isinstance(result := event.subject, Result):
-            node = result.node
-            data["node_info"] = {
-                "unique_id": node.unique_id,
-                "node_name": node.name,
-                "resource_type": node.resource_type,
-                "node_status": result.status,
-            }
-        return msgspec.json.encode({"data": data, "info": info}).decode()
+            self._write(sys.stderr, line)

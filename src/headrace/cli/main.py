@@ -7,34 +7,52 @@ import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from importlib import import_module
-from typing import NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
-
-def main(arguments: list[str], env: Mapping[str, str], cwd: str) -> int:
-    from headrace.cli.arguments import Done, parse, with_dotenv
+if TYPE_CHECKING:
     from headrace.cli.console import Console
+    from headrace.core.manifest import Manifest
+    from headrace.core.results import Outcome
+
+
+def execute(
+    arguments: list[str],
+    env: Mapping[str, str],
+    cwd: str,
+    console: "Console",
+    keywords: Mapping[str, Any] | None = None,
+    manifest: "Manifest | None" = None,
+) -> "Outcome | BaseException":
+    """Run a command. What stops it is logged and returned, not raised."""
+    from headrace.cli.arguments import Done, parse, with_dotenv
     from headrace.core.errors import Diagnostic, Failure
     from headrace.core.invocation import Invocation
+    from headrace.core.results import Outcome
 
-    console = Console()
     invocation = console.invocation = Invocation({}, env, cwd, console)
+    success = False
     try:
         env = with_dotenv(env, cwd)
-        command, options = parse(arguments, env)
+        command, options = parse(arguments, env, keywords or {})
         invocation = console.invocation = Invocation(options, env, cwd, console)
-        outcome = import_module(f"headrace.commands.{command.module}").run(invocation)
-        return 0 if outcome.success else 1
+        invocation.manifest = manifest
+        outcome: Outcome = import_module(f"headrace.commands.{command.module}").run(invocation)
+        success = outcome.success
+        return outcome
     except Done as done:
-        sys.stdout.write(str(done))
-        return 0
+        console.answer(str(done))
+        return Outcome()
     except Failure as failure:
         invocation.error(failure.diagnostic)
+        return failure
     except OSError as error:
         invocation.error(
             Diagnostic(f"{error.strerror}: {error.filename or 'while reading or writing'}")
         )
-    except KeyboardInterrupt:
+        return error
+    except KeyboardInterrupt as interruption:
         invocation.error(Diagnostic("Stopped.", hint="`headrace retry` runs what is left."))
+        return interruption
     except Exception as error:
         import traceback
 
@@ -43,9 +61,21 @@ def main(arguments: list[str], env: Mapping[str, str], cwd: str) -> int:
         invocation.error(
             Diagnostic(f"{type(error).__name__}: {error}", "Internal error", hint=hint)
         )
+        return error
     finally:
-        console.close()
-    return 2
+        console.close(success)
+
+
+def main(arguments: list[str], env: Mapping[str, str], cwd: str) -> int:
+    if arguments[:1] == ["__complete"]:
+        from headrace.cli.completion import candidates
+
+        sys.stdout.writelines(f"{line}\n" for line in candidates(" ".join(arguments[1:]), env, cwd))
+        return 0
+    from headrace.cli.console import Console
+
+    ended = execute(arguments, env, cwd, Console())
+    return 2 if isinstance(ended, BaseException) else 0 if ended.success else 1
 
 
 def entry() -> NoReturn:
