@@ -115,6 +115,14 @@ def test_a_contracts_lengths_are_no_drift(check):
     assert [finding["column"] for finding in check("contract_drift", files)] == ["b"]
 
 
+def test_a_versions_finding_is_on_its_own_line_or_the_one_it_inherits(check):
+    lines = ("columns: [{name: id}]", "versions:", "- v: 1", "- v: 2", "  columns:", "  - name: b")
+    files = sql(m_v1=reads(), m_v2=reads()) | described(*lines)
+    found = places(check("columns_without_descriptions", files))
+    assert found == ["schema.yml:3", "schema.yml:3", "schema.yml:8"]
+    assert places(check("undocumented_models", {})) == ["schema.yml:5", "schema.yml:6"]
+
+
 def test_a_key_of_several_columns_needs_one_test_of_them_all(check):
     lead = "constraints: [{type: unique, columns: [a, b]}]"
     assert len(check("untested_constraints", M | described(lead))) == 1

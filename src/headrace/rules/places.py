@@ -40,7 +40,7 @@ class Places:
             keys = ("columns", finding.column)
         if not in_code or (keys is not None and getattr(subject, "patch_path", None)):
             file = properties_file(manifest, subject)
-            return file, self._find(file, (*_entry(subject), *(keys or ())))[0]
+            return file, self._in_entry(file, subject, keys or ())
         if finding.line is None and not finding.near:
             return file, manifest.first_lines.get(subject.unique_id, 1)
         # A node's code starts at its first character that is not white space.
@@ -48,6 +48,15 @@ class Places:
         start = max(text.find(code or getattr(subject, "macro_sql", "")), 0)
         line = finding.line or line_of(text[start:], finding.near) or 1
         return file, text.count("\n", 0, start) + line
+
+    def _in_entry(self, file: str, subject: Resource, keys: Sequence[str]) -> int:
+        entry, version = _entry(subject), getattr(subject, "version", None)
+        line, node = self._find(file, (*entry, *keys))
+        if version is None:
+            return line
+        # A version has its own entry, and inherits what that leaves out.
+        own_line, own = self._find(file, (*entry, "versions", str(version), *keys))
+        return line if own is None and node is not None else own_line
 
     def span(self, resource: Resource) -> tuple[int, int]:
         """The first and last line of a resource's entry in its YAML file."""
@@ -68,6 +77,8 @@ class Places:
     def _find(self, file: str, keys: Sequence[str]) -> tuple[int, Any]:
         """Follow keys and entries' names through a YAML file, as far as they lead.
 
+        Gives the line reached and, if all of the keys were found, the value there.
+
         A search of the text could take `orders_daily`, or a column, for the model `orders`.
         """
         if file not in self._trees:
@@ -82,7 +93,7 @@ class Places:
         for key in keys if node is not None else ():
             index = self._index(node)
             if key not in index and key.lower() not in index:
-                break
+                return line, None
             start, node = index.get(key) or index[key.lower()]
             line = start.start_mark.line + 1
         return line, node

@@ -52,13 +52,14 @@ def store(run: Run, is_partial: bool) -> int:
             )
     connection = runtime.warehouse.connection
     existing = [connection.find(relation) for relation in relations]
-    text_type = str(RunScope(runtime, None).call("type_string"))
+    scope = RunScope(runtime, None)
+    text_type = str(scope.call("type_string"))
     # Some warehouses read a backslash in a string as an escape, and some of those know no other.
     has_escapes = len(connection.query(r"select '\\' as probe")[0][0]) == 1
     quote = runtime.dialect.quote
     connection.begin()
     try:
-        connection.execute(f"create schema if not exists {relations[0].without_identifier()}")
+        scope.call("create_schema", relations[0])
         for table, relation, old in zip(tables, relations, existing, strict=True):
             if old and table.name == SUMMARY and is_partial:
                 names = ", ".join(map(literal, run.rules))

@@ -113,8 +113,9 @@ def unused_columns(project: Project) -> Iterator[Finding]:
     """No reader of a model or source uses one of its columns.
 
     A column is used if a reader passes it on, computes from it, or joins, filters or groups by it.
-    Public models, nodes that nothing reads, and those with a reader that cannot be traced all pass.
-    An exposure uses its `meta.referenced_columns` or, with none, every column.
+    An exposure uses its `meta.referenced_columns` or, with none, every column. A model's primary
+    key passes. So do public models, nodes that nothing reads, and those with a reader that cannot
+    be traced.
     """
     for member in (*project.sources, *project.models):
         key = member.unique_id
@@ -125,7 +126,7 @@ def unused_columns(project: Project) -> Iterator[Finding]:
         ]
         if not readers or getattr(member, "access", None) == "public":
             continue
-        used: set[str] = set()
+        used = set(map(plain_name, getattr(member, "primary_key", ())))
         for reader in readers:
             trace = project.trace(reader)
             if trace.unknown or not isinstance(reader, (Code, Exposure)):

@@ -221,8 +221,7 @@ def inconsistent_versions(project: Project) -> Iterator[Finding]:
                     message = f"'{name}' outlives the latest version, '{name_of(latest)}'."
                     problems.append(("order", message, "Correct the dates, or `latest_version`."))
             for part, message, hint in problems:
-                keys = ("versions", str(model.version))
-                yield Finding(model, message, hint, parts=[part], related=versions, keys=keys)
+                yield Finding(model, message, hint, parts=[part], related=versions, keys=())
 
 
 @rule("contracts", severity="warn")
@@ -234,7 +233,6 @@ def passed_deprecation_date(project: Project) -> Iterator[Finding]:
     for model in filter(is_deprecated, project.models):
         readers = project.children(model)
         still = f"It is still read by {listed(names_of(readers), 20)}." if readers else ""
-        version = () if model.version is None else ("versions", str(model.version))
         yield Finding(
             model,
             f"'{name_of(model)}' was to be retired on {str(model.deprecation_date)[:10]}. "
@@ -242,5 +240,5 @@ def passed_deprecation_date(project: Project) -> Iterator[Finding]:
             "Move its readers, then remove it." if readers else "Remove it.",
             parts=["", *(reader.unique_id for reader in readers)],
             related=readers,
-            keys=(*version, "deprecation_date"),
+            keys=["deprecation_date"],
         )
