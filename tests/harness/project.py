@@ -16,14 +16,12 @@ import duckdb
 CHECKOUT = Path(__file__).parents[2]
 COMMAND = [sys.executable, "-P", "-m", "headrace"]
 PROJECT_FILE = "name: shop\nprofile: shop\nversion: '1.0'\nconfig-version: 2\n"
-PROFILES_FILE = """\
-shop:
-  target: dev
-  outputs:
-    dev: {type: duckdb, path: shop.duckdb, schema: main, threads: 2}
-    ci: {type: duckdb, path: shop.duckdb, schema: ci, threads: 2}
-    prod: {type: duckdb, path: shop.duckdb, schema: prod, threads: 2}
-"""
+# DuckDB would otherwise download any extension that a query needs.
+_OFFLINE = "config_options: {autoinstall_known_extensions: false}"
+PROFILES_FILE = "shop:\n  target: dev\n  outputs:\n" + "".join(
+    f"    {name}: {{type: duckdb, path: shop.duckdb, schema: {schema}, threads: 2, {_OFFLINE}}}\n"
+    for name, schema in [("dev", "main"), ("ci", "ci"), ("prod", "prod")]
+)
 CRASHES = ("Traceback (most recent call last)", "Internal error")
 
 
