@@ -32,7 +32,8 @@ format: install ## Format the code
 	"$(BIN)/ruff" check --select I --fix .
 	"$(BIN)/ruff" format .
 
-test: lint ## Run every check and test
+test: lint ## Run every check and test. Installs Postgres if there is none
+	sh tests/warehouses/postgres.sh install
 	"$(BIN)/pytest" -q -n auto $(ARGS)
 
 test-install: install ## Install from a wheel and from a git URL, and build the example with each
