@@ -59,3 +59,19 @@ def test_a_parse_in_several_processes_equals_one_in_a_single_process(project):
     assert project.manifest()["nodes"] == shared
     project.write("models/m200.sql", "{{ 1 + }}")
     assert "models/m200.sql:1" in project.run("parse --no-partial-parse", expect=2).output
+
+
+def test_one_thread_keeps_dbts_order_and_several_take_the_longest_path_first(project):
+    project.write("models/a.sql", "select 1 as id")
+    project.write("models/z.sql", "select 1 as id")
+    project.write("models/b.sql", "select * from {{ ref('a') }} join main.z using (id)")
+    project.write("models/c.sql", "select * from {{ ref('b') }}")
+    project.run("run --threads 1")
+    assert [key[-1] for key in project.results()] == ["a", "z", "b", "c"]
+    for name in ("aa", "ab", "ac"):
+        project.write(f"models/{name}.sql", "select 1")
+    for name, parent in (("y1", "range(1)"), ("y2", "{{ ref('y1') }}"), ("y3", "{{ ref('y2') }}")):
+        project.write(f"models/{name}.sql", f"select * from {parent}")
+    project.run("run --threads 2 --select aa ab ac +y3")
+    started = {key: row["timing"][0]["started_at"] for key, row in project.results().items()}
+    assert min(started, key=started.get) in ("model.shop.y1", "model.shop.aa")

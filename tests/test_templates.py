@@ -134,3 +134,9 @@ def test_the_old_names_of_folder_settings_work(project):
     project.write("data/towns.csv", "id\n1\n")
     project.write("sql/copied.sql", "select * from {{ ref('towns') }}")
     assert project.run("ls").lines == ["shop.copied", "shop.towns"]
+
+
+def test_made_relations_follow_the_projects_quoting(project):
+    project.append("dbt_project.yml", "quoting: {schema: false, identifier: false}\n")
+    shown = project.run(["compile", "--inline", "{{ api.Relation.create('d', 's', 't') }}"])
+    assert shown.lines == ['"d".s.t']

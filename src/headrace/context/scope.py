@@ -12,7 +12,7 @@ from headrace.context.statements import Response, Statement
 from headrace.core.errors import CompileError, Diagnostic, Failure, suggestion
 from headrace.core.nodes import Config, Node, Ref
 from headrace.jinja.scope import Scope, computed, exposed
-from headrace.warehouses.relation import Relation
+from headrace.warehouses.relation import Relation, RelationMaker
 
 if TYPE_CHECKING:
     from headrace.warehouses.connection import Connection
@@ -281,7 +281,10 @@ class NodeScope(Scope):
 
     @computed
     def api(self) -> dict[str, Any]:
-        return {"Relation": self.dialect.relation, "Column": self.dialect.column}
+        return {
+            "Relation": RelationMaker(self.dialect.relation, self.runtime.workspace.quoting),
+            "Column": self.dialect.column,
+        }
 
     @computed
     def column(self) -> Any:

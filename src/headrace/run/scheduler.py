@@ -1,4 +1,4 @@
-"""Run a plan on threads, longest path first. A failure skips what lies below it."""
+"""Run a plan on threads. A failure skips what lies below it."""
 
 import threading
 from collections.abc import Callable, Mapping
@@ -8,6 +8,7 @@ from headrace.context.runtime import Runtime
 from headrace.core.graph import Graph
 from headrace.core.nodes import GenericTest, Member
 from headrace.core.results import FAILED, Result
+from headrace.run.order import Rank, ranks
 
 
 class Scheduler:
@@ -26,11 +27,9 @@ class Scheduler:
         self._execute = execute
         self._finished = finished
         self._waiting = {key: len(parents) for key, parents in graph.parents.items()}
-        self._rank: dict[str, tuple[int, int]] = {}
-        for index, key in reversed(list(enumerate(graph.order))):
-            below = min((self._rank[child][0] for child in self._children[key]), default=0)
-            self._rank[key] = (below - (key in work), index)
-        self._ready: list[tuple[tuple[int, int], str]] = []
+        self._graph = graph
+        self._rank: Mapping[str, Rank] = {}
+        self._ready: list[tuple[Rank, str]] = []
         self._blocked: dict[str, str] = {}
         self._left = len(self._waiting)
         self._changed = threading.Condition(threading.Lock())
@@ -39,6 +38,7 @@ class Scheduler:
         self.interrupted = False
 
     def run(self, threads: int) -> None:
+        self._rank = ranks(self._runtime.manifest, self._graph, self._work, threads)
         with self._changed:
             self._release([key for key, count in self._waiting.items() if not count])
         exits = [threading.Event() for _ in range(min(threads, len(self._work)))]

@@ -243,3 +243,17 @@ class Relation:
 
 
 Mapping.register(Relation)
+
+
+class RelationMaker:
+    """`api.Relation`: the class, except that create() follows the project's quoting."""
+
+    def __init__(self, kind: type[Relation], quoting: Policy) -> None:
+        self._kind = kind
+        self._quoting = quoting
+
+    def create(self, *args: Any, quote_policy: Any = None, **options: Any) -> Relation:
+        return self._kind.create(*args, quote_policy=self._quoting.merged(quote_policy), **options)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._kind, name)
