@@ -24,9 +24,10 @@ from race import LOAD, python, timed
 # What each site shows once it is usable, and once a search has found MODEL.
 SHOWN = {"headrace": ".column", "dbt": "column-details tbody tr"}
 SEARCH = {"headrace": "dialog input", "dbt": "input#search"}
-FOUND = {"headrace": ".hit-name", "dbt": "docs-search .result h4"}
+FOUND = {"headrace": ".hit-name", "dbt": ".search-result h4"}
 # Watched from inside the page, since polling from outside would add its own delay.
-APPEARS = """([selector, text]) => new Promise(resolve => {
+APPEARS = """([selector, text]) => new Promise((resolve, reject) => {
+    setTimeout(() => reject(new Error(`${selector} did not appear`)), 60_000);
     const look = () => [...document.querySelectorAll(selector)].some(
         each => each.offsetParent && each.textContent.includes(text)
     ) ? requestAnimationFrame(() => resolve(performance.now() / 1000)) : setTimeout(look, 5);
@@ -43,7 +44,6 @@ def visit(browser: Browser, engine: str, url: str, model: str) -> tuple[float, f
     """Seconds until a model's page is shown, and from entering a name until it is found."""
     context = browser.new_context(viewport={"width": 1440, "height": 900})
     page = context.new_page()
-    page.set_default_timeout(300_000)
     page.goto(f"{url}#!/model/model.bench.{model}", wait_until="commit")
     opened = page.evaluate(APPEARS, [SHOWN[engine], ""])
     started = time.perf_counter()

@@ -92,12 +92,16 @@ def test_a_description_passes_through_copies_and_renames_only(project):
     assert "description" not in columns["mixed"] | columns["next"]
 
 
-def test_only_a_build_gives_a_status(project):
-    project.write("models/a.sql", "select nonsense")
+def test_only_a_build_gives_a_status_and_never_its_message(project):
+    project.write(
+        "models/a.sql", "{{ config(materialized='table') }} select reverse('terces')::int"
+    )
     project.run("build", expect=1)
     for _ in range(2):
-        run = Site(project).page("a")["run"]
-        assert run["status"] == "error" and "nonsense" in run["message"]
+        site = Site(project)
+        assert site.page("a")["run"]["status"] == "error"
+        assert "'secret'" in project.read("target/run_results.json")
+        assert "'secret'" not in json.dumps(site.chunks)
     project.run("compile")
     assert "run" not in Site(project).page("a")
     project.write("target/run_results.json", "{")

@@ -20,7 +20,7 @@ from headrace.core.invocation import Invocation
 PAGE = "index.html"
 _MARK = b'<meta name="generator" content="Headrace">'
 _WEB = os.path.join(os.path.dirname(__file__), "web")
-_STYLES = ("base", "pages", "graph")
+_STYLES = ("base", "parts", "frame", "text", "reports", "pages", "graph")
 # The scripts share one scope. `app` starts the site, so it is last.
 _SCRIPTS = (
     *("dom", "data", "routes", "highlight", "tree", "search", "select"),

@@ -63,7 +63,7 @@ def entries(
         if not isinstance(resource, Macro):
             _describe(entry, resource, owners)
             entry.parents = listing.among(resource.parents)
-            entry.status = history.status(key)
+            entry.status = None if isinstance(resource, Exposure) else history.status(key)
             tests = [history.status(test.unique_id) for test in listing.tests(resource)]
             if resource.resource_type != "test":
                 entry.health = max([entry.status, *tests], key=_gravity)

@@ -8,12 +8,10 @@ import msgspec
 from msgspec import Struct
 
 from headrace.core.errors import Diagnostic
-from headrace.core.results import FAILED
 from headrace.project.workspace import Workspace
 
 # `compile` and `show` write results too, but their successes build nothing.
 _BUILDS = ("build", "run", "test", "seed", "snapshot", "clone", "retry")
-_LONGEST_MESSAGE = 2000
 
 
 class _Timing(Struct):
@@ -21,30 +19,20 @@ class _Timing(Struct):
 
 
 class Outcome(Struct):
+    """A result without its message, which may quote a row and so is not for publishing."""
+
     unique_id: str
     status: str
     timing: list[_Timing] = []
     execution_time: float = 0.0
-    message: Any = None
-    error: Any = None
     failures: int | None = None
     max_loaded_at: str | None = None
     snapshotted_at: str | None = None
     max_loaded_at_time_ago_in_s: float | None = None
 
-    @property
-    def problem(self) -> str | None:
-        said = self.error or self.message
-        return str(said)[:_LONGEST_MESSAGE] if said and self.status in FAILED else None
-
     def as_run(self) -> dict[str, Any]:
         at = self.timing[-1].completed_at if self.timing else None
-        return {
-            "status": self.status,
-            "at": at,
-            "seconds": self.execution_time,
-            "message": self.problem,
-        }
+        return {"status": self.status, "at": at, "seconds": self.execution_time}
 
     def as_freshness(self) -> dict[str, Any]:
         # An empty source is reported as last loaded in the year 1.
@@ -53,7 +41,6 @@ class Outcome(Struct):
             "loadedAt": self.max_loaded_at if has_rows else None,
             "age": self.max_loaded_at_time_ago_in_s if has_rows else None,
             "at": self.snapshotted_at,
-            "message": self.problem,
         }
 
 

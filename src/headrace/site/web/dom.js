@@ -61,11 +61,19 @@ const ICONS = {
 
 function icon(name) {
   const path = svg("path", { d: ICONS[name] ?? ICONS.other });
-  return svg("svg", { class: `icon icon-${name}`, viewBox: "0 0 24 24", "aria-hidden": "true" }, path);
+  return svg(
+    "svg",
+    { class: `icon icon-${name}`, viewBox: "0 0 24 24", "aria-hidden": "true" },
+    path,
+  );
 }
 
 function iconButton(name, label, onclick) {
-  return h("button.icon-button", { type: "button", title: label, "aria-label": label, onclick }, icon(name));
+  return h(
+    "button.icon-button",
+    { type: "button", title: label, "aria-label": label, onclick },
+    icon(name),
+  );
 }
 
 function copyButton(label, text) {
@@ -98,7 +106,8 @@ function externalLink(url, ...children) {
 }
 
 // Lets a long name wrap after its underscores, dots and slashes.
-const breakable = (text) => text.split(/(?<=[^_./][_./]|__)(?!_(?<=__))/).flatMap((part) => [part, h("wbr")]);
+const breakable = (text) =>
+  text.split(/(?<=[^_./][_./]|__)(?!_(?<=__))/).flatMap((part) => [part, h("wbr")]);
 const number = (value) => value.toLocaleString("en");
 const words = (name) => name.replaceAll("_", " ");
 const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
@@ -109,21 +118,33 @@ function duration(seconds) {
   if (seconds < 1) return `${Math.round(seconds * 1000)} ms`;
   if (seconds < 120) return `${seconds.toFixed(1)} s`;
   if (seconds < 7200) return `${Math.round(seconds / 60)} min`;
-  return seconds < 172800 ? `${Math.round(seconds / 3600)} h` : `${number(Math.round(seconds / 86400))} days`;
+  return seconds < 172800
+    ? `${Math.round(seconds / 3600)} h`
+    : `${number(Math.round(seconds / 86400))} days`;
 }
 
 function moment(iso) {
-  const shown = new Date(iso).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+  const shown = new Date(iso).toLocaleString(undefined, {
+    dateStyle: "medium",
+    timeStyle: "short",
+  });
   return h("time", { datetime: iso, title: iso }, shown);
 }
 
 const TONES = {
-  success: "good", pass: "good", warn: "warn", "partial success": "warn",
-  error: "bad", fail: "bad", "runtime error": "bad",
+  success: "good",
+  pass: "good",
+  warn: "warn",
+  "partial success": "warn",
+  error: "bad",
+  fail: "bad",
+  "runtime error": "bad",
 };
 const tone = (status) => TONES[status] ?? "idle";
-const statusDot = (status) => h(`span.dot.${tone(status)}`, { role: "img", title: status, "aria-label": status });
-const statusBadge = (status, text) => h(`span.badge.${tone(status)}`, h("span.dot"), text ?? capital(status));
+const statusDot = (status) =>
+  h(`span.dot.${tone(status)}`, { role: "img", title: status, "aria-label": status });
+const statusBadge = (status, text) =>
+  h(`span.badge.${tone(status)}`, h("span.dot"), text ?? capital(status));
 
 function section(id, title, count, ...children) {
   const heading = h("h2", title, count != null && h("span.count", number(count)));
@@ -141,7 +162,13 @@ function paged(holder, items, draw, size = 100, wrap = (button) => button) {
       const first = last.nextElementSibling;
       (first.querySelector("a, button, summary") ?? first).focus({ preventScroll: true });
     };
-    const more = wrap(h("button.more", { type: "button", onclick }, `Show more (${number(items.length - size)} left)`));
+    const more = wrap(
+      h(
+        "button.more",
+        { type: "button", onclick },
+        `Show more (${number(items.length - size)} left)`,
+      ),
+    );
     holder.append(more);
   }
   return holder;
@@ -149,7 +176,17 @@ function paged(holder, items, draw, size = 100, wrap = (button) => button) {
 
 function table(headings, items, cells, size) {
   const wrap = (button) => h("tr", h("td.more-row", { colspan: headings.length }, button));
-  const row = (item) => h("tr", cells(item).map((cell) => h("td", cell)));
-  const head = h("thead", h("tr", headings.map((text) => h("th", { scope: "col" }, text))));
+  const row = (item) =>
+    h(
+      "tr",
+      cells(item).map((cell) => h("td", cell)),
+    );
+  const head = h(
+    "thead",
+    h(
+      "tr",
+      headings.map((text) => h("th", { scope: "col" }, text)),
+    ),
+  );
   return h("div.panel.scrolls", h("table", head, paged(h("tbody"), items, row, size, wrap)));
 }

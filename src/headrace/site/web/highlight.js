@@ -20,7 +20,7 @@ function highlight(code, language) {
   const grammar = grammarOf(language);
   const stack = ["root"];
   const runs = [];
-  for (let at = 0; at < code.length; ) {
+  for (let at = 0; at < code.length;) {
     let [text, style] = [code[at], ""];
     for (const [pattern, itsStyle, next] of grammar[stack.at(-1)]) {
       pattern.lastIndex = at;
@@ -40,7 +40,10 @@ function highlight(code, language) {
 
 function codeBlock(text, language) {
   const code = text.replace(/^(\s*\n)+/, "").trimEnd();
-  const numbers = code.split("\n").map((_, line) => line + 1).join("\n");
+  const numbers = code
+    .split("\n")
+    .map((_, line) => line + 1)
+    .join("\n");
   return h(
     "div.code",
     { tabindex: 0, role: "group", "aria-label": "Code" },

@@ -73,7 +73,8 @@ const mean = (items, valueOf) => items.reduce((sum, item) => sum + valueOf(item)
 function sweep(layers, count, visit) {
   for (let pass = 0; pass < count; pass++) {
     const forward = pass % 2 === 0;
-    for (const layer of forward ? layers : [...layers].reverse()) visit(layer, forward ? "before" : "after");
+    for (const layer of forward ? layers : [...layers].reverse())
+      visit(layer, forward ? "before" : "after");
   }
 }
 
@@ -81,7 +82,8 @@ function order(layers) {
   const renumber = (layer) => layer.forEach((item, at) => (item.place = (at + 0.5) / layer.length));
   layers.forEach(renumber);
   sweep(layers, SWEEPS + 1, (layer, side) => {
-    for (const item of layer) item.wish = item[side].length ? mean(item[side], (other) => other.place) : item.place;
+    for (const item of layer)
+      item.wish = item[side].length ? mean(item[side], (other) => other.place) : item.place;
     renumber(layer.sort((a, b) => a.wish - b.wish));
   });
 }
@@ -115,6 +117,7 @@ function settle(layer, wishOf) {
   });
   let at = 0;
   for (const { sum, count } of pools) {
-    for (const item of layer.slice(at, (at += count))) item.y = Math.round(sum / count + item.offset);
+    for (const item of layer.slice(at, (at += count)))
+      item.y = Math.round(sum / count + item.offset);
   }
 }

@@ -15,19 +15,30 @@ const selectionAround = (node) => `1+${selectorOf(node)}+1`;
 function defaultSelection() {
   const shown = site.listed.filter(inGraph);
   if (shown.length <= 60) return null;
-  const degree = (node) => Math.min(node.parents.length, 7) + Math.min(node.children.length, 7) - node.children.length / 100;
+  const degree = (node) =>
+    Math.min(node.parents.length, 7) +
+    Math.min(node.children.length, 7) -
+    node.children.length / 100;
   const busiest = shown.reduce((best, node) => (degree(node) > degree(best) ? node : best));
   return selectionAround(busiest);
 }
 
 async function resolveView(state, embedded) {
-  const named = (ids) => [ids ?? []].flat().map((id) => site.byId.get(id)).filter(Boolean);
+  const named = (ids) =>
+    [ids ?? []]
+      .flat()
+      .map((id) => site.byId.get(id))
+      .filter(Boolean);
   const opened = new Set(named(state.open));
   const [start] = named(state.node);
   const flows = opened.size || state.column ? await chunk("flows") : null;
   const column = start && state.column ? columnPosition(flows[start.position], state.column) : -1;
   const trace = column >= 0 ? traceColumn(flows, start, column, Boolean(state.rows)) : null;
-  const chosen = state.select ? [...select(state.select)] : state.node ? named(state.node) : site.listed.filter(inGraph);
+  const chosen = state.select
+    ? [...select(state.select)]
+    : state.node
+      ? named(state.node)
+      : site.listed.filter(inGraph);
   const excluded = select(state.exclude ?? "");
   const wanted = new Set([
     ...(trace?.reached.keys() ?? []),
@@ -41,9 +52,18 @@ async function resolveView(state, embedded) {
   const focus = start ?? (seeds.size === 1 ? [...seeds][0] : null);
   const missing = state.column && !trace && `There is no column '${state.column}' to trace.`;
   // A page has room for three layers, so links among the neighbours wait until they are asked for.
-  const shows = (from, to) =>
-    !embedded || state.up.includes(to.id) || state.down.includes(from.id);
-  return { nodes: all.slice(0, MOST_CARDS), total: all.length, excluded, shows, focus, opened, flows, trace, missing };
+  const shows = (from, to) => !embedded || state.up.includes(to.id) || state.down.includes(from.id);
+  return {
+    nodes: all.slice(0, MOST_CARDS),
+    total: all.length,
+    excluded,
+    shows,
+    focus,
+    opened,
+    flows,
+    trace,
+    missing,
+  };
 }
 
 // A graph that redraws as its state changes. `changed(state, view)` hears of each change.
@@ -56,7 +76,12 @@ function lineageGraph(state, embedded, changed) {
   const actions = {
     expand: (node, side) => change(adding(side === "parents" ? "up" : "down", node), node),
     toggle: (node) =>
-      change(state.open?.includes(node.id) ? { open: state.open.filter((id) => id !== node.id) } : adding("open", node), node),
+      change(
+        state.open?.includes(node.id)
+          ? { open: state.open.filter((id) => id !== node.id) }
+          : adding("open", node),
+        node,
+      ),
     trace(node, column) {
       if (embedded) location.hash = traceAddress(node, column);
       else change({ node: node.id, column });
@@ -79,20 +104,31 @@ function lineageGraph(state, embedded, changed) {
     if (before && after) port.shift(before.x - after.x, before.y - after.y);
     else port.fit(view.focus ? 0.7 : 0.55, boxes.get(view.focus) ?? boxes.get(view.nodes[0]));
     const kept = after ?? boxes.get(view.focus);
-    if (hadFocus) (kept?.element.querySelector(".card-head > :last-child") ?? port.element).focus({ preventScroll: true });
+    if (hadFocus)
+      (kept?.element.querySelector(".card-head > :last-child") ?? port.element).focus({
+        preventScroll: true,
+      });
   }
   return { element: port.element, change };
 }
 
 function neighbourhood(node) {
   const full = h("a.button", icon("lineage"), "Open in full");
-  const graph = lineageGraph({ node: node.id, up: [node.id], down: [node.id] }, true, (state, _, size) => {
-    const [up, down] = [state.up.slice(1), state.down.slice(1)];
-    full.href = address("lineage", { select: selectionAround(node), up, down, open: state.open });
-    const height = Math.max(Math.min(size.height + 72, 380), 168, graph.element.offsetHeight);
-    graph.element.style.height = `${height}px`;
-  });
-  return { element: h("div.panel.embedded", graph.element), action: full, draw: () => graph.change({}) };
+  const graph = lineageGraph(
+    { node: node.id, up: [node.id], down: [node.id] },
+    true,
+    (state, _, size) => {
+      const [up, down] = [state.up.slice(1), state.down.slice(1)];
+      full.href = address("lineage", { select: selectionAround(node), up, down, open: state.open });
+      const height = Math.max(Math.min(size.height + 72, 380), 168, graph.element.offsetHeight);
+      graph.element.style.height = `${height}px`;
+    },
+  );
+  return {
+    element: h("div.panel.embedded", graph.element),
+    action: full,
+    draw: () => graph.change({}),
+  };
 }
 
 function lineagePage({ parameters }) {
@@ -102,22 +138,47 @@ function lineagePage({ parameters }) {
   ]);
   if (!initial.select && !initial.node) initial.select = defaultSelection();
   const field = (name, placeholder) =>
-    h("input", { name, placeholder, value: initial[name], autocomplete: "off", autocapitalize: "off", spellcheck: "false" });
-  const [included, excluded] = [field("select", "+orders+  tag:daily  source:shop+"), field("exclude", "resource_type:seed")];
+    h("input", {
+      name,
+      placeholder,
+      value: initial[name],
+      autocomplete: "off",
+      autocapitalize: "off",
+      spellcheck: "false",
+    });
+  const [included, excluded] = [
+    field("select", "+orders+  tag:daily  source:shop+"),
+    field("exclude", "resource_type:seed"),
+  ];
   const note = h("span.graph-note", { role: "status" });
   const side = h("div.trace-holder");
-  const say = (text, isProblem) => replace(note, text).classList.toggle("problem", Boolean(isProblem));
+  const say = (text, isProblem) =>
+    replace(note, text).classList.toggle("problem", Boolean(isProblem));
 
   const graph = lineageGraph(initial, false, (state, view) => {
     if (graph.element.isConnected) remember(address("lineage", state));
     included.value = state.select ?? "";
-    const stop = () => graph.change({ node: null, column: null, rows: null, select: state.select ?? selectionAround(view.focus) });
+    const stop = () =>
+      graph.change({
+        node: null,
+        column: null,
+        rows: null,
+        select: state.select ?? selectionAround(view.focus),
+      });
     const hadFocus = side.contains(document.activeElement);
-    replace(side, view.trace && tracePanel(view.flows, view.trace, Boolean(state.rows), graph.change, stop));
+    replace(
+      side,
+      view.trace && tracePanel(view.flows, view.trace, Boolean(state.rows), graph.change, stop),
+    );
     if (hadFocus) (side.querySelector("input") ?? graph.element).focus();
     const { length } = view.nodes;
-    const cut = length < view.total && `The nearest ${length} of ${number(view.total)} nodes. Narrow the selector to see the rest.`;
-    say(view.missing || cut || (length ? counted(length, "node") : "The selector matches nothing."), view.missing || !length);
+    const cut =
+      length < view.total &&
+      `The nearest ${length} of ${number(view.total)} nodes. Narrow the selector to see the rest.`;
+    say(
+      view.missing || cut || (length ? counted(length, "node") : "The selector matches nothing."),
+      view.missing || !length,
+    );
   });
 
   const draw = () =>
@@ -128,7 +189,10 @@ function lineagePage({ parameters }) {
 
   function onsubmit(event) {
     event.preventDefault();
-    location.hash = address("lineage", { select: included.value.trim(), exclude: excluded.value.trim() });
+    location.hash = address("lineage", {
+      select: included.value.trim(),
+      exclude: excluded.value.trim(),
+    });
   }
 
   const bar = h(
@@ -139,6 +203,10 @@ function lineagePage({ parameters }) {
     h("label", h("span", "--exclude"), excluded),
     h("button.button.primary", "Show"),
   );
-  const body = h("div.lineage", bar, h("div.graph-stage", h("div.graph-frame", graph.element, note), side));
+  const body = h(
+    "div.lineage",
+    bar,
+    h("div.graph-stage", h("div.graph-frame", graph.element, note), side),
+  );
   return { title: "Lineage", body, wide: true, shown: draw };
 }

@@ -2,7 +2,10 @@
 
 function address(path, parameters = {}) {
   const pairs = Object.entries(parameters).flatMap(([name, value]) =>
-    [value].flat().filter(Boolean).map((each) => `${name}=${encodeURIComponent(each)}`),
+    [value]
+      .flat()
+      .filter(Boolean)
+      .map((each) => `${name}=${encodeURIComponent(each)}`),
   );
   return `#!/${path}${pairs.length ? "?" : ""}${pairs.join("&")}`;
 }
@@ -21,7 +24,8 @@ function currentRoute() {
   return { view: view || "overview", id, parameters };
 }
 
-const nodeAddress = (node, parameters) => address(`${node.kind}/${encodeURIComponent(node.id)}`, parameters);
+const nodeAddress = (node, parameters) =>
+  address(`${node.kind}/${encodeURIComponent(node.id)}`, parameters);
 const traceAddress = (node, column) => address("lineage", { node: node.id, column });
 const titleOf = (node) => node.title ?? node.name;
 
@@ -29,7 +33,11 @@ const titleOf = (node) => node.title ?? node.name;
 const remember = (url) => history.replaceState(null, "", url);
 
 function nodeLink(node, column) {
-  const label = h("span", breakable(titleOf(node)), column && h("span.muted", breakable(`.${column}`)));
+  const label = h(
+    "span",
+    breakable(titleOf(node)),
+    column && h("span.muted", breakable(`.${column}`)),
+  );
   return h("a.node-link", { href: nodeAddress(node, { column }) }, icon(node.kind), label);
 }
 
@@ -37,6 +45,8 @@ const tagLink = (tag) => h("a.chip", { href: address("lineage", { select: `tag:$
 
 function ownerLine(node) {
   const isMail = (text) => /^[^\s@:?&]+@[^\s@:?&]+$/.test(text);
-  const parts = node.owners.map((text) => (isMail(text) ? h("a", { href: `mailto:${text}` }, text) : h("span", text)));
+  const parts = node.owners.map((text) =>
+    isMail(text) ? h("a", { href: `mailto:${text}` }, text) : h("span", text),
+  );
   return h("span.owner", parts.length ? parts : h("span.muted", "No owner"));
 }

@@ -9,9 +9,15 @@ async function loadSearchable() {
   const records = site.listed.map((node) => {
     const [description, ...columns] = nodes[node.position];
     const names = [...new Set([node.name, titleOf(node)])].map((name) => name.toLowerCase());
-    const labels = [...node.tags.map((tag) => `Tag: ${tag}`), ...node.owners.map((name) => `Owner: ${name}`)];
+    const labels = [
+      ...node.tags.map((tag) => `Tag: ${tag}`),
+      ...node.owners.map((name) => `Owner: ${name}`),
+    ];
     const labelText = [...node.tags, ...node.owners].join("\n").toLowerCase();
-    const weight = (KIND_WEIGHTS[node.kind] ?? 0) + (node.package === site.project ? 3 : 0) - (node.standing === "old" ? 2 : 0);
+    const weight =
+      (KIND_WEIGHTS[node.kind] ?? 0) +
+      (node.package === site.project ? 3 : 0) -
+      (node.standing === "old" ? 2 : 0);
     return { node, names, labels, labelText, description, columns, weight };
   });
   return { texts, lower: texts.map((text) => text.toLowerCase()), records };
@@ -29,7 +35,10 @@ function matchTerm(record, term, found, { texts, lower }) {
   const named = Math.max(...record.names.map((name) => nameScore(name, term)));
   if (named) return { score: named };
   if (record.labelText.includes(term)) {
-    return { score: 55, text: record.labels.findLast((label) => label.toLowerCase().includes(term)) };
+    return {
+      score: 55,
+      text: record.labels.findLast((label) => label.toLowerCase().includes(term)),
+    };
   }
   let best = found[record.description] ? { score: 30, text: texts[record.description] } : null;
   for (let at = 0; at < record.columns.length; at += 2) {
@@ -43,10 +52,16 @@ function matchTerm(record, term, found, { texts, lower }) {
 
 // Words that all fall in one column's name most likely mean that column.
 function preferOneColumn(hit, { columns }, found, { texts, lower }) {
-  const matching = columns.map((_, at) => at).filter((at) => at % 2 === 0 && found.every((each) => each[columns[at]]));
+  const matching = columns
+    .map((_, at) => at)
+    .filter((at) => at % 2 === 0 && found.every((each) => each[columns[at]]));
   const [at] = matching.sort((a, b) => lower[columns[a]].length - lower[columns[b]].length);
   if (at === undefined || hit.text === undefined) return;
-  Object.assign(hit, { column: texts[columns[at]], text: texts[columns[at + 1]], score: hit.score + 50 });
+  Object.assign(hit, {
+    column: texts[columns[at]],
+    text: texts[columns[at + 1]],
+    score: hit.score + 50,
+  });
 }
 
 // Every term must match somewhere in a node.
@@ -75,7 +90,9 @@ async function search(query) {
 
 function marked(text, terms) {
   const pattern = terms.map((term) => term.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|");
-  return text.split(new RegExp(`(${pattern})`, "i")).map((part, at) => (at % 2 ? h("mark", part) : part));
+  return text
+    .split(new RegExp(`(${pattern})`, "i"))
+    .map((part, at) => (at % 2 ? h("mark", part) : part));
 }
 
 function hitRow({ node, terms, column, text }) {
@@ -88,10 +105,17 @@ function hitRow({ node, terms, column, text }) {
     icon(node.kind),
     h(
       "span.hit-text",
-      h("span.hit-name", marked(titleOf(node), terms), column && h("span.chip", icon("column"), h("span", marked(column, terms)))),
+      h(
+        "span.hit-name",
+        marked(titleOf(node), terms),
+        column && h("span.chip", icon("column"), h("span", marked(column, terms))),
+      ),
       h("span.hit-excerpt", text ? marked(excerpt, terms) : node.file),
     ),
-    h("span.hit-kind", node.package === site.project ? words(node.kind) : `${node.package} ${words(node.kind)}`),
+    h(
+      "span.hit-kind",
+      node.package === site.project ? words(node.kind) : `${node.package} ${words(node.kind)}`,
+    ),
   );
 }
 
@@ -104,7 +128,13 @@ function searchDialog() {
   function activate(position) {
     const rows = [...list.children];
     active = (position + rows.length) % rows.length || 0;
-    rows.forEach((row, at) => fill(row, { id: `hit-${at}`, role: "option", tabindex: -1, "aria-selected": String(at === active) }, []));
+    rows.forEach((row, at) =>
+      fill(
+        row,
+        { id: `hit-${at}`, role: "option", tabindex: -1, "aria-selected": String(at === active) },
+        [],
+      ),
+    );
     rows[active]?.scrollIntoView({ block: "nearest" });
     input.setAttribute("aria-activedescendant", rows.length ? `hit-${active}` : "");
   }
@@ -113,9 +143,18 @@ function searchDialog() {
     const query = input.value;
     const hits = await search(query);
     if (query !== input.value) return;
-    const all = h("a.hit.all", { href: address("search", { q: query }) }, `See all ${number(hits.length)} results`);
+    const all = h(
+      "a.hit.all",
+      { href: address("search", { q: query }) },
+      `See all ${number(hits.length)} results`,
+    );
     replace(list, hits.slice(0, SHOWN).map(hitRow), hits.length > SHOWN && all);
-    replace(summary, query.trim() ? counted(hits.length, "result") : "Names, columns, descriptions, tags and owners");
+    replace(
+      summary,
+      query.trim()
+        ? counted(hits.length, "result")
+        : "Names, columns, descriptions, tags and owners",
+    );
     activate(0);
   }
 
@@ -127,13 +166,35 @@ function searchDialog() {
   }
 
   const input = h("input", {
-    role: "combobox", "aria-label": "Search", "aria-controls": "hits", "aria-expanded": "true",
-    placeholder: `Search ${site.project}`, autocomplete: "off", spellcheck: "false",
-    oninput: () => (drawn = draw()), onkeydown,
+    role: "combobox",
+    "aria-label": "Search",
+    "aria-controls": "hits",
+    "aria-expanded": "true",
+    placeholder: `Search ${site.project}`,
+    autocomplete: "off",
+    spellcheck: "false",
+    oninput: () => (drawn = draw()),
+    onkeydown,
   });
-  const onclick = (event) => (event.target === element || event.target.closest("a")) && element.close();
-  const keys = h("span.keys", h("kbd", "↑"), h("kbd", "↓"), " to move ", h("kbd", "Enter"), " to open ", h("kbd", "Esc"), " to close");
-  const element = h("dialog.search", { "aria-label": "Search", onclick }, h("label", icon("search"), input), list, h("footer", summary, keys));
+  const onclick = (event) =>
+    (event.target === element || event.target.closest("a")) && element.close();
+  const keys = h(
+    "span.keys",
+    h("kbd", "↑"),
+    h("kbd", "↓"),
+    " to move ",
+    h("kbd", "Enter"),
+    " to open ",
+    h("kbd", "Esc"),
+    " to close",
+  );
+  const element = h(
+    "dialog.search",
+    { "aria-label": "Search", onclick },
+    h("label", icon("search"), input),
+    list,
+    h("footer", summary, keys),
+  );
 
   function open() {
     if (!element.open) element.showModal();
@@ -147,5 +208,12 @@ async function searchPage({ parameters }) {
   const query = parameters.get("q") ?? "";
   const hits = await search(query);
   const list = hits.length > 0 && paged(h("div.panel.hits"), hits, hitRow);
-  return { title: "Search", body: h("div.page", pageHeader("Search", `${counted(hits.length, "result")} for “${query}”`), list) };
+  return {
+    title: "Search",
+    body: h(
+      "div.page",
+      pageHeader("Search", `${counted(hits.length, "result")} for “${query}”`),
+      list,
+    ),
+  };
 }

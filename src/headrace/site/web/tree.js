@@ -3,7 +3,11 @@
 function folderPath(node) {
   const folders = node.file.split("/").slice(0, -1);
   const place =
-    node.kind === "source" ? ["sources", node.fqn.at(-2)] : node.kind === "exposure" ? ["exposures"] : folders;
+    node.kind === "source"
+      ? ["sources", node.fqn.at(-2)]
+      : node.kind === "exposure"
+        ? ["exposures"]
+        : folders;
   return node.package === site.project ? place : ["packages", node.package, ...place];
 }
 
@@ -18,8 +22,12 @@ function sideTree() {
   const trees = new Map();
   const holder = h("div.tree-holder");
   let [tree, current] = [];
-  const names = Object.keys(ARRANGEMENTS).filter((name) => name === "files" || site.listed.some(ARRANGEMENTS[name]));
-  const buttons = names.map((name) => h("button", { type: "button", onclick: () => arrange(name) }, capital(name)));
+  const names = Object.keys(ARRANGEMENTS).filter(
+    (name) => name === "files" || site.listed.some(ARRANGEMENTS[name]),
+  );
+  const buttons = names.map((name) =>
+    h("button", { type: "button", onclick: () => arrange(name) }, capital(name)),
+  );
 
   function arrange(name) {
     if (!trees.has(name)) trees.set(name, folderTree(ARRANGEMENTS[name]));
@@ -29,7 +37,10 @@ function sideTree() {
     tree.reveal(current);
   }
   arrange("files");
-  return { element: h("div.side-tree", h("div.segments", buttons), holder), reveal: (node) => tree.reveal((current = node)) };
+  return {
+    element: h("div.side-tree", h("div.segments", buttons), holder),
+    reveal: (node) => tree.reveal((current = node)),
+  };
 }
 
 function folderTree(pathOf) {
@@ -45,7 +56,8 @@ function folderTree(pathOf) {
     folder.nodes.push(node);
   }
   const first = ["sources", "seeds", "models", "snapshots", "exposures"];
-  const rank = ({ name }) => (first.includes(name) ? first.indexOf(name) : name === "packages" ? 9 : 8);
+  const rank = ({ name }) =>
+    first.includes(name) ? first.indexOf(name) : name === "packages" ? 9 : 8;
   const links = new Map();
 
   function rows(folder) {
@@ -57,7 +69,13 @@ function folderTree(pathOf) {
   function nodeRow(node) {
     const name = node.kind === "source" && pathOf === folderPath ? node.fqn.at(-1) : titleOf(node);
     const failing = ["bad", "warn"].includes(tone(node.health)) && statusDot(node.health);
-    const link = h("a.tree-row", { href: nodeAddress(node), title: name, tabindex: -1 }, icon(node.kind), h("span.name", name), failing);
+    const link = h(
+      "a.tree-row",
+      { href: nodeAddress(node), title: name, tabindex: -1 },
+      icon(node.kind),
+      h("span.name", name),
+      failing,
+    );
     links.set(node, link);
     return h("li", link);
   }
@@ -95,7 +113,8 @@ function folderTree(pathOf) {
       Home: () => visible[0],
       End: () => visible.at(-1),
       ArrowRight: () => (row.ariaExpanded === "false" ? row.click() : step(1)),
-      ArrowLeft: () => (row.ariaExpanded === "true" ? row.click() : row.closest("ul").previousElementSibling),
+      ArrowLeft: () =>
+        row.ariaExpanded === "true" ? row.click() : row.closest("ul").previousElementSibling,
     };
     if (!moves[event.key] || event.altKey || event.metaKey) return;
     event.preventDefault();
@@ -113,8 +132,14 @@ function folderTree(pathOf) {
   }
 
   const onfocusin = (event) => makeTabStop(event.target);
-  const element = h("nav.tree", { "aria-label": "Project files", onkeydown, onfocusin }, rows(root));
-  (root.folders.size === 1 ? [...root.folders.values()][0] : root.folders.get("models"))?.show(true);
+  const element = h(
+    "nav.tree",
+    { "aria-label": "Project files", onkeydown, onfocusin },
+    rows(root),
+  );
+  (root.folders.size === 1 ? [...root.folders.values()][0] : root.folders.get("models"))?.show(
+    true,
+  );
   makeTabStop(element.querySelector(".tree-row"));
   return { element, reveal };
 }

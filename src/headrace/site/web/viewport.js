@@ -21,7 +21,11 @@ function viewport(embedded) {
   // Shows everything, unless that would be smaller than `least`: then it centres on `box`.
   function fit(least = 0, box = null) {
     const [width, height] = [element.clientWidth, element.clientHeight];
-    scale = Math.max(Math.min((width - 2 * MARGIN) / size.width, (height - MARGIN) / size.height, 1), least, 0.03);
+    scale = Math.max(
+      Math.min((width - 2 * MARGIN) / size.width, (height - MARGIN) / size.height, 1),
+      least,
+      0.03,
+    );
     const start = (room, whole, centre) =>
       whole * scale <= room || centre == null
         ? (room - whole * scale) / 2
@@ -58,13 +62,22 @@ function viewport(embedded) {
   function onwheel(event) {
     if (embedded && !event.ctrlKey && !event.metaKey) return;
     event.preventDefault();
-    zoom(Math.exp(-Math.max(Math.min(event.deltaY * (event.ctrlKey ? 0.01 : 0.002), 0.3), -0.3)), ...local(event));
+    zoom(
+      Math.exp(-Math.max(Math.min(event.deltaY * (event.ctrlKey ? 0.01 : 0.002), 0.3), -0.3)),
+      ...local(event),
+    );
   }
 
   function onkeydown(event) {
     const action = {
-      ArrowLeft: () => pan(80, 0), ArrowRight: () => pan(-80, 0), ArrowUp: () => pan(0, 80), ArrowDown: () => pan(0, -80),
-      "+": () => zoom(1.25), "=": () => zoom(1.25), "-": () => zoom(0.8), 0: () => fit(),
+      ArrowLeft: () => pan(80, 0),
+      ArrowRight: () => pan(-80, 0),
+      ArrowUp: () => pan(0, 80),
+      ArrowDown: () => pan(0, -80),
+      "+": () => zoom(1.25),
+      "=": () => zoom(1.25),
+      "-": () => zoom(0.8),
+      0: () => fit(),
     }[event.key];
     if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
@@ -74,7 +87,9 @@ function viewport(embedded) {
   function onfocusin({ target }) {
     if (!surface.contains(target) || !target.matches(":focus-visible")) return;
     const [inner, outer] = [target.getBoundingClientRect(), element.getBoundingClientRect()];
-    const into = (low, high) => Math.max(outer[low] + MARGIN - inner[low], 0) + Math.min(outer[high] - MARGIN - inner[high], 0);
+    const into = (low, high) =>
+      Math.max(outer[low] + MARGIN - inner[low], 0) +
+      Math.min(outer[high] - MARGIN - inner[high], 0);
     pan(into("left", "right"), into("top", "bottom"));
   }
 
@@ -88,8 +103,16 @@ function viewport(embedded) {
   const element = h(
     "div.viewport",
     {
-      tabindex: 0, role: "group", "aria-label": "Lineage graph. Arrow keys pan; plus and minus zoom.",
-      onpointerdown, onpointermove, onpointerup, onpointercancel: onpointerup, onwheel, onkeydown, onfocusin,
+      tabindex: 0,
+      role: "group",
+      "aria-label": "Lineage graph. Arrow keys pan; plus and minus zoom.",
+      onpointerdown,
+      onpointermove,
+      onpointerup,
+      onpointercancel: onpointerup,
+      onwheel,
+      onkeydown,
+      onfocusin,
       ondragstart: (event) => event.preventDefault(),
     },
     surface,
