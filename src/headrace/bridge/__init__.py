@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 def attach(runtime: "Runtime") -> None:
     """Have a parsed project use its warehouse's plugin, if it has one, when something must run."""
-    if not hasattr(runtime.dialect, "plugin") or runtime.workspace.profile.lacks:
+    if not getattr(runtime.dialect, "plugin", None) or runtime.workspace.profile.lacks:
         return
     from headrace.warehouses._hosted.plugin import is_installed
 

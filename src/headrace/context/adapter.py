@@ -37,6 +37,18 @@ class Adapter:
     def config(self) -> Any:
         return self._scope.project_config()
 
+    def __getattr__(self, name: str) -> Any:
+        """Parsing loads no plugin, so a method that only the plugin has gives nothing back."""
+        if (
+            name[0] == "_"
+            or self._scope.execute
+            or not getattr(self._scope.dialect, "plugin", None)
+        ):
+            raise AttributeError(name)
+        from headrace.jinja.environment import Lenient
+
+        return Lenient()
+
     def type(self) -> str:
         return self._scope.dialect.name
 
@@ -131,6 +143,31 @@ class Adapter:
     @_live(list)
     def get_columns_in_relation(self, relation: Any) -> Any:
         return self._scope.call_root("get_columns_in_relation", relation)
+
+    def already_exists(self, schema: str, name: str) -> bool:
+        return self.get_relation(self._database, schema, name) is not None
+
+    def get_columns_in_table(self, schema: str, identifier: str) -> Any:
+        relation = self.Relation.create(self._database, schema, identifier)
+        return self.get_columns_in_relation(relation)
+
+    @property
+    def _database(self) -> Any:
+        return self._scope.lookup("target")["database"]
+
+    def standardize_grants_dict(self, grants_table: Any) -> dict[str, list[str]]:
+        grants: dict[str, list[str]] = {}
+        for row in grants_table:
+            grants.setdefault(row["privilege_type"], []).append(row["grantee"])
+        return grants
+
+    @_live()
+    def valid_snapshot_target(self, relation: Any, column_names: Any = None) -> None:
+        present = {column.name.lower() for column in self.get_columns_in_relation(relation)}
+        usual = ("dbt_scd_id", "dbt_valid_from", "dbt_valid_to")
+        wanted = [(column_names or {}).get(name) or name for name in usual]
+        if missing := [name for name in wanted if name.lower() not in present]:
+            raise CompileError(f"{relation} is not a snapshot: it lacks {', '.join(missing)}.")
 
     @_live(list)
     def get_column_schema_from_query(self, sql: str) -> list[Column]:

@@ -3,11 +3,11 @@
 from types import MappingProxyType
 from typing import Any
 
+from headrace.warehouses._hosted.dialect import Hosted
 from headrace.warehouses.types import Types
 from headrace.warehouses.unconnected import (
     BacktickColumn,
     BacktickRelation,
-    Unconnected,
     constraints,
     type_macros,
 )
@@ -24,9 +24,11 @@ def split_part(text: object, delimiter: object, number: Any) -> str:
     return f"{parts}[safe_ordinal({number})]"
 
 
-class BigQuery(Unconnected):
+class BigQuery(Hosted):
     name = "bigquery"
     title = "BigQuery"
+    plugin = "dbt-bigquery"
+    exact_seed_type = "BIGNUMERIC"
     relation = BacktickRelation
     column = BacktickColumn
     shown = ("method", "location", "execution_project", "priority", "maximum_bytes_billed")

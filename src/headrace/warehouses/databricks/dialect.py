@@ -12,6 +12,8 @@ from headrace.warehouses.unconnected import (
 class Databricks(Spark):
     name = "databricks"
     title = "Databricks"
+    # Its plugin imports dbt-core.
+    plugin = None
     inherits = ("spark",)
     quoting = Policy()
     shown = ("host", "http_path")

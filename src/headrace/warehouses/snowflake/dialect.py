@@ -2,18 +2,19 @@
 
 from types import MappingProxyType
 
+from headrace.warehouses._hosted.dialect import Hosted
 from headrace.warehouses.column import Column
 from headrace.warehouses.relation import Policy
 from headrace.warehouses.types import Types
 from headrace.warehouses.unconnected import (
-    Unconnected,
     constraints,
 )
 
 
-class Snowflake(Unconnected):
+class Snowflake(Hosted):
     name = "snowflake"
     title = "Snowflake"
+    plugin = "dbt-snowflake"
     quoting = Policy(False, False, False)
     shown = ("account", "user", "warehouse", "role", "authenticator", "query_tag")
     constraints = constraints("not_null", "unique primary_key foreign_key")

@@ -2,20 +2,21 @@
 
 from types import MappingProxyType
 
+from headrace.warehouses._hosted.dialect import Hosted
 from headrace.warehouses.relation import Policy
 from headrace.warehouses.types import Types
 from headrace.warehouses.unconnected import (
     BacktickColumn,
     BacktickRelation,
-    Unconnected,
     constraints,
     type_macros,
 )
 
 
-class Spark(Unconnected):
+class Spark(Hosted):
     name = "spark"
     title = "Spark"
+    plugin: str | None = "dbt-spark"
     relation = BacktickRelation
     column = BacktickColumn
     quoting = Policy(False, False, False)

@@ -2,9 +2,9 @@
 
 from types import MappingProxyType
 
+from headrace.warehouses._hosted.dialect import Hosted
 from headrace.warehouses.types import Types
 from headrace.warehouses.unconnected import (
-    Unconnected,
     constraints,
     type_macros,
 )
@@ -17,9 +17,10 @@ def datediff(first_date: object, second_date: object, datepart: object) -> str:
     return f"date_diff('{datepart}', {first}, {second})"
 
 
-class Trino(Unconnected):
+class Trino(Hosted):
     name = "trino"
     title = "Trino"
+    plugin = "dbt-trino"
     shown = ("method", "host", "port", "user")
     config_aliases = MappingProxyType({"catalog": "database"})
     constraints = constraints("not_null")

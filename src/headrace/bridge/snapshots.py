@@ -1,0 +1,213 @@
+"""The snapshot guards, around a plugin's steps. Sound rows get the plugin's own SQL.
+
+The invariant is that of every snapshot: for each key, versions follow one another in time, at
+most one is current, and each has its own id.
+"""
+
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from headrace.bridge.building import drop_on_failure, session_of
+from headrace.bridge.keys import ask, key_faults, never_null
+from headrace.bridge.macros import Function, around
+from headrace.builtin.materializations.guards import by_name, refuse_loss
+from headrace.builtin.materializations.steps import query_of
+from headrace.context.scope import NodeScope
+from headrace.core.errors import Refusal
+from headrace.core.values import as_list, plural
+from headrace.warehouses.column import Column
+
+OLD, NEW = "snapshotted_data", "source_data"
+_TAKING = "plugin:snapshot"
+
+
+def _bare(name: str) -> str:
+    return name.strip('"`').lower()
+
+
+@around()
+def strategy_dispatch(scope: NodeScope, theirs: Function, name: str) -> Function:
+    """A strategy is asked for after the pre-hooks, and before anything is written."""
+    strategy = theirs(name)
+
+    def checked(node: Any, old: str, new: str, config: Any, exists: bool) -> dict[str, Any]:
+        taking = _Taking(scope, dict(strategy(node, old, new, config, exists)))
+        taking.check_source(exists)
+        scope.values[_TAKING] = taking
+        return taking.strategy
+
+    return checked
+
+
+@around("build_snapshot_table", "snapshot_staging_table")
+def _one_row_a_key(scope: NodeScope, theirs: Function, strategy: Any, sql: str, *rest: Any) -> Any:
+    taking = scope.values.get(_TAKING)
+    return theirs(strategy, taking.query if taking and taking.repeats else sql, *rest)
+
+
+@around()
+def snapshot_merge_sql(
+    scope: NodeScope, theirs: Function, target: Any, source: Any, insert_cols: Any
+) -> Any:
+    if taking := scope.values.get(_TAKING):
+        drop_on_failure(scope, source)
+        source = taking.check_changes(source)
+    return theirs(target, source, insert_cols)
+
+
+class _Taking:
+    def __init__(self, scope: NodeScope, strategy: dict[str, Any]) -> None:
+        self.scope, self.strategy, self.this = scope, strategy, scope.relation
+        self.session = session_of(scope)
+        self.query, self.repeats = query_of(scope), False
+        names = scope.call("get_snapshot_table_column_names").values()
+        self.id, self.updated, self.start, self.end, deleted = names
+        self.marks = [deleted] if strategy.get("hard_deletes") == "new_record" else []
+        forever = scope.settings["dbt_valid_to_current"]
+        self.is_current = f"({self.end} is null{f' or {self.end} = {forever}' * bool(forever)})"
+        self.stored: dict[str, Column] = {}
+
+    @property
+    def _rows(self) -> str:
+        return f"(\n{self.query}\n) as dbt_source"
+
+    def _keyed(self) -> str:
+        return str(self.scope.call("unique_key_fields", self.strategy["unique_key"])).strip()
+
+    def _same_key(self, left: str, right: str) -> str:
+        key = self.strategy["unique_key"]
+        return str(self.scope.call("unique_key_join_on", key, left, right)).strip()
+
+    def check_source(self, exists: bool) -> None:
+        scope, keys = self.scope, as_list(self.strategy["unique_key"])
+        header = scope.settings.get("sql_header")
+        given = [c.name for c in scope.call("get_column_schema_from_query", self.query, header)]
+        own = map(_bare, (self.id, self.updated, self.start, self.end, *self.marks))
+        if taken := [name for name in own if name in map(str.lower, given)]:
+            raise Refusal(
+                f"The query gives a column '{taken[0]}', which the snapshot needs for its own use.",
+                hint="Leave it out or rename it, or set snapshot_meta_column_names.",
+            )
+        self.repeats, nulls = key_faults(scope, self._rows, keys, header=True)
+        if self.repeats:
+            self._refuse_rival_rows(", ".join(keys))
+        if not exists:
+            return
+        self.stored = by_name(self.session.columns(self.this))
+        added = {name.lower() for name in given} - self.stored.keys()
+        if new := [key for key in keys if _bare(key) in added]:
+            raise Refusal(
+                f"The history has no column {new[0]}, so no stored row would match the new key.",
+                near=["unique_key"],
+                hint="Add the column to the snapshot table, and fill it in.",
+            )
+        if nulls:
+            self.strategy["unique_key"] = never_null(scope, keys, self.this)
+        if scope.settings["strategy"] == "timestamp" and _bare(self.end) in self.stored:
+            self._warn_of_still_clock(given)
+
+    def _refuse_rival_rows(self, keys: str) -> None:
+        self.query = f"select distinct * from {self._rows}"
+        rivals = f"select {keys} from {self._rows} group by {keys} having count(*) > 1 limit 1"
+        for found in ask(self.scope, rivals, header=True):
+            raise Refusal(
+                f"The query gives different rows for one key: ({keys}) = "
+                f"({', '.join(map(str, found))}). The history was left as it is.",
+                near=["unique_key"],
+                hint="Keep one row for each key, or add the columns that tell them apart.",
+            )
+
+    def _warn_of_still_clock(self, given: list[str]) -> None:
+        shared = [self.stored[name.lower()] for name in given if name.lower() in self.stored]
+        differs = " or ".join(
+            f"{OLD}.{c.quoted} is distinct from cast({NEW}.{c.quoted} as {c.dtype})"
+            for c in shared
+            if self.session.is_scalar(c.dtype)
+        )
+        live = " and ".join([self.is_current, *(f"{name} != 'True'" for name in self.marks)])
+        ((count,),) = ask(
+            self.scope,
+            f"select count(*) as dbt_still from (select *, {self._keyed()} from {self._rows}) "
+            f"as {NEW}\njoin (select *, {self._keyed()} from {self.this} where {live}) as {OLD}\n"
+            f"on {self._same_key(OLD, NEW)}\n"
+            f"where not coalesce({self.strategy['row_changed']}, false) and ({differs or 'false'})",
+            header=True,
+        )
+        if count:
+            self._warn(
+                f"{plural(int(count), 'row')} changed while {self.strategy['updated_at']} did not "
+                "move forward, so the timestamp strategy does not record the change."
+            )
+
+    def _warn(self, message: str) -> None:
+        self.scope.warn(message, "SnapshotTimestampWarning", "updated_at")
+
+    def check_changes(self, staged: Any) -> Any:
+        """Give what to merge: the staged changes, with any start that is out of order moved."""
+        columns, stored = self.session.columns(staged), by_name(self.session.columns(self.this))
+        # The time of a deletion is the warehouse's clock, which may be finer than the column.
+        new = f"(select * from {staged} where dbt_change_type = 'insert'"
+        new += "".join(f" and {name} != 'True'" for name in self.marks) + ") as dbt_new"
+        hint = "Widen the snapshot table's column with ALTER TABLE, or cast the value."
+        refuse_loss(self.scope, new, columns, stored.values(), hint)  # type: ignore[arg-type]
+        joined = (
+            f"{staged} as {NEW} left join (\n{self._floors()}\n) as dbt_past\n"
+            f"on {self._same_key('dbt_past', NEW)}"
+        )
+        # On a change, the row that closes the old version has the new version's start too.
+        late = (
+            f"(dbt_change_type != 'delete' and ({self.start} < dbt_floor "
+            f"or {self.start} <= dbt_last_start))"
+        )
+        ((count, floor, last_start),) = self.session.query(
+            "select count(*) as dbt_late, max(dbt_floor) as dbt_floor, max(dbt_last_start) as "
+            f"dbt_last_start from {joined}\nwhere dbt_change_type = 'insert' and {late}"
+        )
+        if not count:
+            return staged
+        self._refuse_other_forever(floor, last_start)
+        self._warn(
+            f"In {plural(int(count), 'row')}, {self.strategy['updated_at']} is not later than the "
+            "history before it, so the new version starts at the time of this run."
+        )
+        now, kind = self.scope.call("snapshot_get_time"), stored[_bare(self.start)].dtype
+        is_time = kind.lower().startswith(("time", "date"))
+        moved = f"greatest(cast({now} as {kind}), dbt_floor)" if is_time else "dbt_floor"
+        changes = {
+            self.start: ("insert", moved),
+            self.id: ("insert", self.scope.call("snapshot_hash_arguments", [self.id, now])),
+            self.end: ("update", moved),
+        }
+        picks = {column.name.lower(): f"{NEW}.{column.quoted}" for column in columns} | {
+            _bare(name): f"case when dbt_change_type = '{change}' and {late} then {value} "
+            f"else {name} end as {name}"
+            for name, (change, value) in changes.items()
+        }
+        return f"(select {', '.join(picks.values())}\nfrom {joined})"
+
+    def _floors(self) -> str:
+        """For each key, the moment up to which its history is written."""
+        key = self.strategy["unique_key"]
+        numbered = [f"dbt_unique_key_{number}" for number in range(1, len(key) + 1)]
+        keys = ", ".join(numbered) if isinstance(key, list) else "dbt_unique_key"
+        ends = f"case when {self.is_current} then {self.start} else {self.end} end"
+        return (
+            f"select {keys}, max(dbt_to) as dbt_floor, max(dbt_from) as dbt_last_start from (\n"
+            f"select {self._keyed()}, {ends} as dbt_to, {self.start} as dbt_from from {self.this}\n"
+            f") as dbt_versions group by {keys}"
+        )
+
+    def _refuse_other_forever(self, floor: Any, last_start: Any) -> None:
+        """No deletion ends a version far in the future; an earlier dbt_valid_to_current does."""
+        if not hasattr(floor, "year"):
+            return
+        end, start, now = (
+            datetime(*t.timetuple()[:3]) for t in (floor, last_start, datetime.now(UTC))
+        )
+        if end - max(start, now) > timedelta(days=2):
+            raise Refusal(
+                f"The history has versions whose {self.end} is {floor}, but dbt_valid_to_current "
+                "does not say that these are current.",
+                near=["dbt_valid_to_current"],
+                hint="Set dbt_valid_to_current to that value, or update the stored rows.",
+            )

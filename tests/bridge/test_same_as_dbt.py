@@ -1,0 +1,67 @@
+"""The example gets stock dbt's statements and tables. Headrace's guards only add reads."""
+
+import json
+import re
+import shutil
+from collections import defaultdict
+
+from harness.project import CHECKOUT, Project
+
+TABLES = ("fct_orders", "fct_daily_revenue", "dim_customers_v2", "dim_products")
+READ = re.compile(r"(select|describe|show)\b")
+
+
+def port_example(warehouse):
+    """Load the example's source files as tables, and put the example in the project's folder."""
+    for file in (CHECKOUT / "examples/shop/data").glob("*.csv"):
+        warehouse.write(f"seeds/{file.name}", file.read_bytes())
+    warehouse.configure(schema="store")
+    warehouse.run("seed")
+    shutil.rmtree(warehouse.root / "seeds")
+    Project.example(warehouse.root)
+    warehouse.configure(schema="main")
+    if warehouse.name in ("bigquery", "spark"):
+        # Neither the emulator nor Parquet tables can be created with a list of columns and a query.
+        warehouse.replace("dbt_project.yml", "{enforced: true}", "{enforced: false}")
+
+
+def by_node(statements):
+    """Each node's statements, apart from comments and spacing."""
+    found = defaultdict(list)
+    for sql in statements:
+        node = re.search(r'"node_id": ?"([^"]+)"', sql)
+        bare = re.sub(r"/\*.*?\*/|--[^\n]*", " ", sql, flags=re.S)
+        if bare := re.sub(r" ?([(),]) ?", r"\1", " ".join(bare.lower().split())).rstrip("; "):
+            found[node and node[1]].append(bare)
+    return found
+
+
+def twice(warehouse, engine):
+    """The statements of a first and a second build, the tables, and the statuses."""
+    builds = [by_node(warehouse.recorded(engine, "build --threads 1")) for _ in range(2)]
+    rows = [warehouse.query(f"select * from main.{table} order by 1") for table in TABLES]
+    return builds, rows, warehouse.statuses()
+
+
+def test_the_example_gets_dbts_statements(warehouse):
+    port_example(warehouse)
+    theirs, *their_outcome = twice(warehouse, "dbt")
+    warehouse.clear(keep="store")
+    ours, *our_outcome = twice(warehouse, "headrace")
+    warehouse.write("statements.json", json.dumps([theirs, ours], indent=1).encode())
+    assert our_outcome == their_outcome
+    assert all(our_outcome[0])
+    for wanted, sent in zip(theirs, ours, strict=True):
+        assert wanted.keys() == sent.keys()
+        # With no node, a statement lists or creates schemas, in no set order.
+        assert {sql for sql in sent.pop(None, ()) if not READ.match(sql)} == {
+            sql for sql in wanted.pop(None, ()) if not READ.match(sql)
+        }
+        for node, statements in wanted.items():
+            left = list(statements)
+            for sql in sent[node]:
+                if left and sql == left[0]:
+                    left.pop(0)
+                else:
+                    assert READ.match(sql), f"{node} sent\n{sql}\nand not\n{left[:1]}"
+            assert not left, f"{node} did not send\n{left[0]}\nbut\n{sent[node]}"
