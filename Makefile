@@ -6,15 +6,18 @@ BIN := $(abspath $(VENV))/bin
 ARGS ?=
 # A folder that bench/install_peers.sh has filled. With it, `make bench` times dbt too.
 PEERS ?=
+# What `make test-warehouses` tests, and where it installs their plugins and servers.
+WAREHOUSES ?= trino spark snowflake bigquery
+WAREHOUSE_HOME ?= $(VENV)/warehouses
 
 # Every command would otherwise compile its imports again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo install lint format test test-install bench clean
+.PHONY: help demo install lint format test test-install test-warehouses bench clean
 .NOTPARALLEL:
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-13s %s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-16s %s\n", $$1, $$2}' Makefile
 
 demo: $(VENV)/.installed ## Set up, and build examples/shop
 	cd examples/shop && "$(BIN)/headrace" build
@@ -38,6 +41,9 @@ test: lint ## Run every check and test. Installs Postgres if there is none
 
 test-install: install ## Install from a wheel and from a git URL, and build the example with each
 	sh tests/install.sh "$(BIN)/python"
+
+test-warehouses: install ## Test the adapter plugins on local servers. Needs micromamba and Java 17
+	sh tests/bridge/run.sh "$(BIN)/python" "$(WAREHOUSE_HOME)" "$(WAREHOUSES)" $(ARGS)
 
 bench: $(VENV)/.installed ## Time a generated project, such as ARGS="--models 200" PEERS=/tmp/peers
 	"$(BIN)/python" bench/race.py "headrace='$(BIN)/headrace'" \
