@@ -8,7 +8,7 @@ ARGS ?=
 PEERS ?=
 # What `make test-warehouses` tests, and where it installs their plugins and servers.
 WAREHOUSES ?= trino spark snowflake bigquery
-WAREHOUSE_HOME ?= $(VENV)/warehouses
+WAREHOUSE_HOME ?= .warehouses
 
 # Every command would otherwise compile its imports again.
 unexport PYTHONDONTWRITEBYTECODE
