@@ -1,4 +1,4 @@
-"""Steps of dbt's own materializations that projects' materializations call. Ours do without them."""
+"""Steps of dbt's materializations that projects call from their own. Ours do without them."""
 
 from typing import Any
 

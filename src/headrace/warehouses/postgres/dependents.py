@@ -5,7 +5,7 @@ Postgres ties a view to the very table that it was made from, so dbt's DROP ... 
 
 from collections.abc import Container, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from headrace.core.errors import DatabaseError, Refusal
 from headrace.warehouses.postgres.dialect import PostgresRelation
@@ -81,7 +81,7 @@ def set_aside_dependents(
     if drops:
         session.execute(";\n".join(drops))
     yield
-    restores = [(view, sql) for view, _, sql in views]
+    restores: list[tuple[Any, Any]] = [(view, sql) for view, _, sql in views]
     restores += [(t, f"alter table {t} add constraint {name} {sql}") for t, name, sql in keys]
     if not restores or not session.attempt(";\n".join(sql for _, sql in restores)):
         return
