@@ -9,6 +9,7 @@ engine, which must be Headrace, spends in the queries that check data (for a see
 
 import argparse
 import json
+import os
 import shlex
 import shutil
 import statistics
@@ -84,14 +85,20 @@ def execute(folder: Path, sql: str) -> list[tuple[object, ...]]:
         return connection.execute(sql).fetchall()
 
 
-def invoke(engine: str, folder: Path, workload: Workload, *flags: str) -> tuple[float, str]:
+class Run(NamedTuple):
+    wall: float
+    cpu: float
+    output: str
+
+
+def invoke(engine: str, folder: Path, workload: Workload, *flags: str) -> Run:
     command = [*shlex.split(engine), workload.command, "--select", workload.node, *flags]
-    started = time.perf_counter()
+    started, used = time.perf_counter(), sum(os.times()[2:4])
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     seconds = time.perf_counter() - started
     if done.returncode:
         raise SystemExit(f"{shlex.join(command)} failed:\n{done.stdout}{done.stderr}")
-    return seconds, done.stdout + done.stderr
+    return Run(seconds, sum(os.times()[2:4]) - used, done.stdout + done.stderr)
 
 
 def prepare(engine: str, folder: Path, workload: Workload, rows: int) -> None:
@@ -110,7 +117,7 @@ def prepare(engine: str, folder: Path, workload: Workload, rows: int) -> None:
     shutil.copy(folder / "large.duckdb", folder / "before")
 
 
-def measure(engine: str, folder: Path, workload: Workload, *flags: str) -> tuple[float, str]:
+def measure(engine: str, folder: Path, workload: Workload, *flags: str) -> Run:
     shutil.copy(folder / "before", folder / "large.duckdb")
     return invoke(engine, folder, workload, *flags)
 
@@ -123,7 +130,7 @@ def fingerprint(folder: Path, workload: Workload) -> object:
 
 def guard_seconds(engine: str, folder: Path, workload: Workload) -> float:
     """The time from each bare SELECT to the next event. The work itself is never a bare SELECT."""
-    _, output = measure(engine, folder, workload, "--debug", "--log-format", "json")
+    output = measure(engine, folder, workload, "--debug", "--log-format", "json").output
     events = [json.loads(line)["info"] for line in output.splitlines() if line.startswith("{")]
     return sum(
         (datetime.fromisoformat(after["ts"]) - datetime.fromisoformat(event["ts"])).total_seconds()
@@ -141,8 +148,8 @@ def main() -> None:
     parser.add_argument("--guards", action="store_true")
     options = parser.parse_args()
     engines = dict(engine.split("=", 1) for engine in options.engines)
-    heads = [*engines, *["guards"] * options.guards]
-    print(f"{'median seconds':32}" + "".join(f"{head:>10}" for head in heads))
+    heads = [*engines, *(f"{name} cpu" for name in engines), *["guards"] * options.guards]
+    print(f"{'median seconds':32}" + "".join(f"{head:>13}" for head in heads))
     for workload in (each for each in WORKLOADS if options.only in each.label):
         with tempfile.TemporaryDirectory() as scratch:
             folders = {name: Path(scratch, name) for name in engines}
@@ -151,13 +158,15 @@ def main() -> None:
                 prepare(engine, folders[name], workload, options.rows)
             for _ in range(options.runs):
                 for name, engine in engines.items():
-                    times[name].append(measure(engine, folders[name], workload)[0])
+                    run = measure(engine, folders[name], workload)
+                    times[name].append(run.wall)
+                    times[f"{name} cpu"].append(run.cpu)
                 if options.guards:
                     name = heads[0]
                     times["guards"].append(guard_seconds(engines[name], folders[name], workload))
             if len({fingerprint(folder, workload) for folder in folders.values()}) != 1:
                 raise SystemExit(f"{workload.label}: the engines left different data.")
-        medians = "".join(f"{statistics.median(each):10.2f}" for each in times.values())
+        medians = "".join(f"{statistics.median(each):13.2f}" for each in times.values())
         print(f"{workload.label:32}{medians}", flush=True)
 
 
