@@ -68,7 +68,7 @@ def declared(member: Node | Source, catalog: Catalog, unknown: Unknown | None = 
 
 def bare_name(name: str) -> str:
     """A column's name as lineage spells it."""
-    return name.strip('"`').lower()
+    return name.strip(' "`').lower()
 
 
 def seed_trace(runtime: Runtime, seed: Seed, catalog: Catalog) -> Trace:
@@ -87,4 +87,4 @@ def seed_trace(runtime: Runtime, seed: Seed, catalog: Catalog) -> Trace:
         return declared(seed, catalog, Unknown("compile", str(error)))
     types = {column.name: column.type for column in known.columns}
     types |= {str(k).lower(): v for k, v in (seed.config.get("column_types") or {}).items()}
-    return Trace([Column(name.lower(), types.get(name.lower())) for name in names])
+    return Trace([Column(name, types.get(name)) for name in map(bare_name, names)])

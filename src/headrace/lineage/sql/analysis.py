@@ -26,6 +26,12 @@ from headrace.lineage.sql.values import (
 from headrace.lineage.trace import ALL, UNLISTED, Column, Edge, Trace, Unknown
 
 NESTING = 150
+LOOSE_JOINS = 12
+_JOINS = re.compile(
+    r"'[^']*+'|--[^\n]*+|\b(?:(?:cross|natural|positional)(?:\s+\w+){0,2}?\s+join"
+    r"|(join)|(on|using|union|where))\b",
+    re.I,
+)
 _NOT_ONE_ROW = (exp.Window, exp.Explode, exp.Unnest, exp.ExplodingGenerateSeries, exp.Columns)
 _BRACKETS = re.compile(r"'[^']*+'|--[^\n]*+|([(\[{]|\bcase\b)|([)\]}]|\bend\b)", re.I)
 
@@ -74,6 +80,7 @@ class Analyser:
 
     def _parse(self, sql: str) -> exp.Expr:
         _check_nesting(sql)
+        _check_joins(sql)
         found = [s for s in self._grammar.parse(sql) if s and not isinstance(s, exp.Semicolon)]
         if len(found) != 1:
             raise Unsupported(f"it holds {len(found)} statements, not one")
@@ -197,6 +204,18 @@ def _check_nesting(sql: str) -> None:
             depth = max(0, depth + bool(opening) - bool(closing))
             if depth > NESTING:
                 raise Unsupported(f"its SQL is nested more than {NESTING} levels deep")
+
+
+def _check_joins(sql: str) -> None:
+    """Each further join with no condition doubles the time that the parser takes."""
+    count = 0
+    if sql.lower().count("join") > LOOSE_JOINS:
+        for join, closing in _JOINS.findall(sql):
+            count = max(0, count + bool(join) - bool(closing))
+            if count > LOOSE_JOINS:
+                raise Unsupported(
+                    f"it has more than {LOOSE_JOINS} joins in a row with no condition"
+                )
 
 
 @contextmanager

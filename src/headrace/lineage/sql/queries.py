@@ -312,7 +312,7 @@ def with_marks_of(marked: Table, table: Table) -> Table:
     """Keep the marks of the first round, so that they do not depend on the number of rounds."""
     pairs = zip(table.columns, marked.columns, strict=False)
     columns = [(name, value._replace(mark=first.mark)) for (name, value), (_, first) in pairs]
-    return Table(columns, list(dict.fromkeys(table.rests)), table.rows, marked.mark)
+    return Table(columns, table.rests, table.rows, marked.mark)
 
 
 def _picker(item: exp.Expr) -> exp.Columns | None:

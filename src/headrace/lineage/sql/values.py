@@ -94,7 +94,7 @@ class Table:
         mark: str = "",
     ) -> None:
         self.columns = columns
-        self.rests = rests
+        self.rests = rests if len(rests) < 2 else list(dict.fromkeys(rests))
         self.rows = frozenset(rows)
         self.mark = mark
         self._index: dict[str, Value] | None = None
