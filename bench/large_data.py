@@ -54,6 +54,7 @@ FILES = {
     "snapshots/by_check.sql": SNAPSHOT.format(
         name="by_check", config="strategy='check', check_cols='all'"
     ),
+    "models/ready.sql": "select 1 as ready",
     "models/merged.sql": INCREMENTAL.format(strategy="merge"),
     "models/replaced.sql": INCREMENTAL.format(strategy="delete+insert"),
 }
@@ -79,9 +80,7 @@ WORKLOADS = [
 
 
 def execute(folder: Path, sql: str) -> list[tuple[object, ...]]:
-    # The oldest format in use, so that every engine's DuckDB can open the file.
-    config = {"storage_compatibility_version": "v1.0.0"}
-    with duckdb.connect(folder / "large.duckdb", config=config) as connection:
+    with duckdb.connect(folder / "large.duckdb") as connection:
         return connection.execute(sql).fetchall()
 
 
@@ -105,6 +104,8 @@ def prepare(engine: str, folder: Path, workload: Workload, rows: int) -> None:
     for name, text in FILES.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text)
+    # The engine makes the file, so that it has the storage format of that engine's DuckDB.
+    invoke(engine, folder, Workload("", "run", "ready", False))
     source = ROWS.format(start=0, stop=rows)
     if workload.command == "seed":
         (folder / "seeds").mkdir()
