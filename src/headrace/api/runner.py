@@ -38,7 +38,7 @@ class Runner:
         self.env = env
         self.echo = echo
 
-    def invoke(self, args: Sequence[str | os.PathLike[str]], **kwargs: Any) -> RunnerResult:
+    def invoke(self, args: Sequence[str | os.PathLike[str]], /, **kwargs: Any) -> RunnerResult:
         """Run a command line, given as words. A keyword such as `fail_fast=True` sets an option."""
         if isinstance(args, str):
             raise TypeError("Give the arguments as a list of words, such as ['run', '-s', 'x'].")
