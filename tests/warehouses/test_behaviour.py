@@ -110,7 +110,7 @@ def test_a_value_that_would_be_rounded_is_refused(warehouse):
     feed(warehouse, "kilos decimal(4, 1)", "(5.0)")
     warehouse.run("run")
     feed(warehouse, "kilos decimal(4, 1)", "(2.6)")
-    assert "kilos" in warehouse.run("run", expect=1).output
+    assert "kilos" in warehouse.run("run", expect=1).output.lower()
     assert warehouse.query("select kilos from main.weights order by 1") == [(4,), (5,)]
 
 

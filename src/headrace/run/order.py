@@ -27,9 +27,20 @@ def ranks(
     below: dict[str, int] = {}
     for key in reversed(graph.order):
         below[key] = max([below[child] for child in graph.children[key]], default=0) + (key in work)
+    early: set[str] = set()
+    for key in graph.order:
+        if early.issuperset(graph.parents[key]) and (
+            key not in work or _is_groundwork(manifest, work[key], bool(graph.children[key]))
+        ):
+            early.add(key)
+    return {key: (key not in early, -below[key], depth[key]) for key in work}
 
-    def is_groundwork(member: Member) -> bool:
-        is_packaged = isinstance(member, Node) and member.package_name != manifest.project_name
-        return member.resource_type == "seed" or (is_packaged and not member.parents)
 
-    return {key: (not is_groundwork(each), -below[key], depth[key]) for key, each in work.items()}
+def _is_groundwork(manifest: Manifest, member: Member, has_children: bool) -> bool:
+    """Seeds, views, the tests that hold them back, and a package's own base tables."""
+    if not isinstance(member, Node):
+        return False
+    if member.resource_type == "test":
+        return has_children
+    is_base = member.package_name != manifest.project_name and not member.parents
+    return is_base or member.materialized in ("seed", "view")
