@@ -138,6 +138,8 @@ def test_a_form_of_sql(project, name):
         ("m.sql", "select (x from {{ ref('a') }}", "cannot be parsed"),
         ("m.sql", "select nope from {{ ref('a') }}", "reads 'nope'"),
         ("m.sql", "select " + "(" * 5000 + "x" + ")" * 5000 + " from {{ ref('a') }}", "nested"),
+        ("m.sql", "from " * 20000 + "{{ ref('a') }}", "nested"),
+        ("m.sql", "select x::" + "array<" * 30000 + "int from {{ ref('a') }}", "nested"),
         ("m.sql", "select x from {{ ref('a') }}" + " join (select 1)" * 50, "no condition"),
         (
             "m.sql",
@@ -151,7 +153,7 @@ def test_a_form_of_sql(project, name):
             "result of a query",
         ),
     ],
-    ids=["python", "syntax", "name", "nesting", "joins", "rows", "branch"],
+    ids=["python", "syntax", "name", "nesting", "froms", "types", "joins", "rows", "branch"],
 )
 def test_what_cannot_be_traced_is_unknown_and_affected(project, file, code, cause):
     write_parents(project)

@@ -33,6 +33,8 @@ _JOINS = re.compile(
     re.I,
 )
 _NOT_ONE_ROW = (exp.Window, exp.Explode, exp.Unnest, exp.ExplodingGenerateSeries, exp.Columns)
+# Nesting without brackets: types within types, and queries that start with `from`.
+_UNBRACKETED = re.compile(rf"(?:\b(?:array|struct|map)\s*+<[^<>]*?|\bfrom\s++){{{NESTING}}}", re.I)
 _BRACKETS = re.compile(r"'[^']*+'|--[^\n]*+|([(\[{]|\bcase\b)|([)\]}]|\bend\b)", re.I)
 
 
@@ -198,12 +200,14 @@ def _as_trace(table: Table, named: set[Input]) -> Trace:
 
 def _check_nesting(sql: str) -> None:
     """The compiled parser recurses without a limit of its own."""
-    depth = 0
-    if len(sql) > 2 * NESTING and sum(map(sql.lower().count, ("(", "[", "{", "case"))) > NESTING:
+    depth, too_deep = 0, f"its SQL is nested more than {NESTING} levels deep"
+    if sum(map(sql.lower().count, ("(", "[", "{", "<", "case", "from"))) > NESTING:
+        if _UNBRACKETED.search(sql):
+            raise Unsupported(too_deep)
         for opening, closing in _BRACKETS.findall(sql):
             depth = max(0, depth + bool(opening) - bool(closing))
             if depth > NESTING:
-                raise Unsupported(f"its SQL is nested more than {NESTING} levels deep")
+                raise Unsupported(too_deep)
 
 
 def _check_joins(sql: str) -> None:
