@@ -69,6 +69,7 @@ class Spark(Bridged):
 
     def fields(self):
         self.env["SPARK_REMOTE"] = f"sc://{LOOPBACK}:{self.port}"
+        self.env["PYTHONWARNINGS"] = "ignore"  # The plugin asks for Hive with every statement.
         return {"method": "session", "host": LOOPBACK}
 
     def query(self, sql, database=None):

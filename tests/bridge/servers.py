@@ -39,18 +39,19 @@ DuckDBEngine._load_spatial = lambda self: None
 from bqemulator.cli import main
 main()
 """
-# fakesnow cannot run two forms that Snowflake can, and that every incremental model needs: a
-# temporary relation with a full name, and a MERGE that inserts the source's columns by bare name.
+# fakesnow cannot run two statements that Snowflake can, and that incremental models need. A
+# temporary relation with a full name becomes a lasting one, and dbt's MERGE goes to DuckDB's own.
 FAKESNOW = rf"""{NO_DOWNLOADS}
-import re, sys
+import re, sys, sqlglot
 from fakesnow.cursor import FakeSnowflakeCursor
 execute = FakeSnowflakeCursor.execute
-def qualified(values):
-    return re.sub(r'"\w+"', r"DBT_INTERNAL_SOURCE.\g<0>", values[0])
 def respelled(self, sql, *args, **kwargs):
     sql = re.sub(r"(?i)(create\s+or\s+replace)\s+temporary(?=\s+\w+\s+\S+\.)", r"\1", sql)
     if re.search(r"(?i)\bmerge into\b", sql):
-        sql = re.sub(r'\bvalues\s*\("[^)]*\)', qualified, sql)
+        merge = self._transform(sqlglot.parse_one(sql, "snowflake"), None)
+        self._duck_conn.execute("create or replace temp macro to_timestamp_ntz(t) as t::timestamp")
+        self._duck_conn.execute(merge.sql("duckdb"))
+        sql = "select 1"
     return execute(self, sql, *args, **kwargs)
 FakeSnowflakeCursor.execute = respelled
 from fakesnow.cli import main

@@ -4,6 +4,8 @@ import json
 import re
 from datetime import datetime
 
+import pytest
+
 from warehouses.test_behaviour import feed, model
 
 JAN, FEB = "timestamp '2020-01-01 00:00:00'", "timestamp '2020-02-01 00:00:00'"
@@ -78,7 +80,9 @@ def test_a_project_overrides_the_plugins_macros(warehouse):
 
 def test_show_hooks_and_stored_failures(warehouse):
     feed(warehouse, "id integer", "(1)", "(1)", "(2)")
-    warehouse.append("dbt_project.yml", "on-run-end: insert into main.feed values (9)\n")
+    warehouse.append(
+        "dbt_project.yml", "on-run-end: insert into {{ target.schema }}.feed values (9)\n"
+    )
     model(warehouse, "ids", "materialized='table'")
     warehouse.write(
         "models/schema.yml",
@@ -100,15 +104,14 @@ def test_show_hooks_and_stored_failures(warehouse):
     assert warehouse.query("select max(id) from main.feed") == [(9,)]
 
 
-def test_defer_and_clone_read_another_target(warehouse):
+@pytest.mark.parametrize("command", ["run --select top --defer", "clone"])
+def test_another_targets_tables_can_be_used(warehouse, command):
     model(warehouse, "base", "materialized='table'", "select 7 as n")
     model(warehouse, "top", "materialized='table'", "select n + 1 as n from {{ ref('base') }}")
     warehouse.run("run")
     warehouse.write("state/manifest.json", warehouse.read("target/manifest.json").encode())
-    warehouse.run("run --target ci --select top --defer --state state")
+    warehouse.run(f"{command} --target ci --state state")
     assert warehouse.query("select n from ci.top") == [(8,)]
-    warehouse.run("clone --target ci --state state")
-    assert warehouse.query("select n from ci.base") == [(7,)]
 
 
 def test_a_contract_is_checked(warehouse):
@@ -118,7 +121,15 @@ def test_a_contract_is_checked(warehouse):
     warehouse.write("models/schema.yml", f"models: [{{name: bound, columns: {columns}}}]")
     warehouse.run("run --vars 'id: 1'")
     assert "data type mismatch" in warehouse.run("run --vars 'id: true'", expect=1).output
-    assert warehouse.query("select id from main.bound") == [(1,)]
+    if warehouse.name != "spark":  # Its plugin drops a Parquet table first.
+        assert warehouse.query("select id from main.bound") == [(1,)]
+
+
+def test_a_key_that_the_default_strategy_ignores_is_pointed_out(warehouse):
+    model(warehouse, "keyed", "materialized='incremental', unique_key='id'", "select 1 as id")
+    warehouse.run("run")
+    warned = "unique_key has no effect" in warehouse.run("run").output
+    assert len(warehouse.query("select id from main.keyed")) == (2 if warned else 1)
 
 
 def test_a_seed_follows_its_file_into_new_types(warehouse):
@@ -131,6 +142,15 @@ def test_a_seed_follows_its_file_into_new_types(warehouse):
     assert warehouse.query("select * from main.rates") == [
         (8000000000, 2.5, "007", datetime(2020, 1, 1))
     ]
+
+
+def test_a_seed_keeps_awkward_values(warehouse):
+    texts = ["it's 100%s", r"back\slash", "${HOME}", None]
+    rows = [(2**53 + odd, text) for odd, text in zip((1, 3, 5, 7), texts, strict=True)]
+    lines = "".join(f"{number},{text or ''}\n" for number, text in rows)
+    warehouse.write("seeds/awkward.csv", f"id,words\n{lines}")
+    warehouse.run("seed")
+    assert warehouse.query("select * from main.awkward order by id") == rows
 
 
 def test_a_table_with_the_name_of_a_working_copy_survives(warehouse):
@@ -187,6 +207,33 @@ def test_a_snapshot_refuses_what_would_spoil_its_history(warehouse):
     snapshot(warehouse)
     assert "dbt_valid_to_current" in warehouse.run("snapshot", expect=1).output
     assert versions(warehouse) == [(1, False)]
+
+
+def test_relations_follow_the_projects_quoting(warehouse):
+    warehouse.append(
+        "dbt_project.yml", "quoting: {database: false, schema: true, identifier: false}\n"
+    )
+    made = "api.Relation.create(schema='s', identifier='t')"
+    shown = warehouse.run(["compile", "--quiet", "--inline", f"{{{{ {made} }}}}"]).stdout
+    assert shown.strip().replace("`", '"') == '"s".t'
+
+
+def test_a_source_can_be_stale(warehouse):
+    feed(warehouse, "loaded timestamp", f"({JAN})")
+    limits = "loaded_at_field: loaded, freshness: {error_after: {count: 1, period: day}}"
+    source = f"{{name: main, config: {{{limits}}}, tables: [{{name: feed}}]}}"
+    warehouse.write("models/sources.yml", f"sources: [{source}]")
+    warehouse.run("source freshness", expect=1)
+    (result,) = warehouse.artifact("sources.json")["results"]
+    assert (result["status"], result["max_loaded_at"][:19]) == ("error", "2020-01-01T00:00:00")
+
+
+def test_the_catalog_lists_columns_in_order(warehouse):
+    model(warehouse, "pair", "materialized='table'", "select 1 as zebra, 2 as another")
+    warehouse.run("run")
+    warehouse.run("docs generate --no-compile")
+    columns = warehouse.artifact("catalog.json")["nodes"]["model.shop.pair"]["columns"]
+    assert [name.lower() for name in columns] == ["zebra", "another"]
 
 
 def test_a_python_model_is_refused(warehouse):

@@ -20,6 +20,17 @@ def port_example(warehouse):
     shutil.rmtree(warehouse.root / "seeds")
     Project.example(warehouse.root)
     warehouse.configure(schema="main")
+    orders = "models/marts/finance/fct_orders.sql"
+    if warehouse.name == "trino":
+        warehouse.replace(orders, "unique_key=", "incremental_strategy='merge', unique_key=")
+    if warehouse.name == "spark":
+        warehouse.replace(orders, ">=", ">")  # It can only append.
+        # Parquet tables cannot hold a snapshot, so a model stands in for it.
+        warehouse.remove("snapshots/_snapshots.yml")
+        current = (
+            "select *, cast(null as date) as dbt_valid_to from {{ ref('stg_store__products') }}"
+        )
+        warehouse.write("models/products_history.sql", current)
     if warehouse.name in ("bigquery", "spark"):
         # Neither the emulator nor Parquet tables can be created with a list of columns and a query.
         warehouse.replace("dbt_project.yml", "{enforced: true}", "{enforced: false}")
@@ -31,7 +42,13 @@ def by_node(statements):
     for sql in statements:
         node = re.search(r'"node_id": ?"([^"]+)"', sql)
         bare = re.sub(r"/\*.*?\*/|--[^\n]*", " ", sql, flags=re.S)
-        if bare := re.sub(r" ?([(),]) ?", r"\1", " ".join(bare.lower().split())).rstrip("; "):
+        bare = re.sub(r" ?([(),]) ?", r"\1", " ".join(bare.lower().split())).rstrip("; ")
+        bare = re.sub(r"__dbt_tmp\d+", "__dbt_tmp", bare)  # The time of day.
+        if node and node[1].startswith("unit_test"):
+            # The fixtures' CTEs come in another order, and their columns are read with no comment.
+            first, *rest = re.findall(r"\w+|\S", bare) or [""]
+            bare = "" if first == "describe" else " ".join([first, *sorted(rest)]).strip()
+        if bare:
             found[node and node[1]].append(bare)
     return found
 

@@ -53,6 +53,7 @@ def build(scope: NodeScope, materialization: Callable[[], Any]) -> Any:
         scope.call("get_columns_in_query", query_of(scope))
         scope.statements["main"] = Statement(Response("left as it is"))
         return None
+    _warn_of_idle_key(scope)
     if scope.continuing:
         _keep_to_batch(scope)
     config = scope.lookup("config")
@@ -76,6 +77,22 @@ def _would_lose_rows(scope: NodeScope) -> bool:
         return scope.connection.find(scope.relation) is not None
     overwrites = scope.settings.get("incremental_strategy") in ("insert_overwrite", "microbatch")
     return bool(flags.empty and overwrites and scope.call("is_incremental"))
+
+
+def _warn_of_idle_key(scope: NodeScope) -> None:
+    config = scope.settings
+    by_default = scope.node.materialized == "incremental" and not config["incremental_strategy"]
+    if (
+        by_default
+        and config["unique_key"]
+        and scope.dialect.default_incremental_strategy == "append"
+    ):
+        scope.warn(
+            f"On {scope.dialect.name} the default strategy appends, so unique_key has no effect "
+            "and keys can repeat. Set incremental_strategy.",
+            "UniqueKeyIgnored",
+            "unique_key",
+        )
 
 
 def _keep_to_batch(scope: NodeScope) -> None:
@@ -106,6 +123,11 @@ def _keep_to_batch(scope: NodeScope) -> None:
 def _unused_name(scope: NodeScope, theirs: Function, *args: Any, **kwargs: Any) -> Any:
     """dbt's name for a working copy, unless a table has it: callers drop what they find there."""
     usual = theirs(*args, **kwargs)
-    if usual.schema and usual.identifier and scope.connection.find(usual):
+    if not (scope.execute and usual.schema and usual.identifier):
+        return usual
+    # A plugin's own search fails on a name that differs only in case.
+    database = session_of(scope).database
+    beside = database.call(database.adapter.list_relations, usual.database, usual.schema)
+    if usual.identifier.lower() in (other.identifier.lower() for other in beside):
         return usual.replace_path(identifier=f"{usual.identifier}_{scope.invocation.id[:8]}")
     return usual

@@ -11,7 +11,13 @@ from dbt.adapters.capability import Capability
 from headrace.bridge import data_tests, incrementals, seeds, snapshots, unit_tests  # noqa: F401
 from headrace.bridge.building import build
 from headrace.bridge.macros import HostedMacros
-from headrace.bridge.members import PluginAdapter, PluginConfig, PluginExceptions, plugin_model
+from headrace.bridge.members import (
+    PluginAdapter,
+    PluginConfig,
+    PluginExceptions,
+    PluginRelation,
+    plugin_model,
+)
 from headrace.compile.scope import RunScope
 from headrace.context.runtime import Runtime
 from headrace.context.scope import NodeScope
@@ -69,7 +75,7 @@ class PluginHost:
             case "this" | "defer_relation":
                 return database.relation(ours)
             case "api":
-                return {"Relation": self._adapter.Relation, "Column": self._adapter.Column}
+                return {"Relation": PluginRelation(database), "Column": self._adapter.Column}
             case "column":
                 return self._adapter.Column
             case "config":

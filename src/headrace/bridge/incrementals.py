@@ -17,18 +17,24 @@ _HINT = "Cast it in the model, or rebuild the table with --full-refresh."
 
 @around("default__process_schema_changes")
 def _refuse_lossy_types(
-    scope: NodeScope, theirs: Function, on_schema_change: str, source: Any, target: Any
+    scope: NodeScope,
+    theirs: Function,
+    on_schema_change: str,
+    source_relation: Any,
+    target_relation: Any,
 ) -> Any:
+    if _CHECKED in scope.values:  # The adapter's variant has called the default.
+        return theirs(on_schema_change, source_relation, target_relation)
     scope.values[_CHECKED] = True
-    drop_on_failure(scope, source)
+    drop_on_failure(scope, source_relation)
     if on_schema_change != "fail":
-        new, old = map(scope.connection.columns, (source, target))
+        new, old = map(scope.connection.columns, (source_relation, target_relation))
         if on_schema_change == "sync_all_columns":
             hint = "Cast it to the stored type, or rebuild the table with --full-refresh."
-            refuse_loss(scope, target, old, new, hint)
+            refuse_loss(scope, target_relation, old, new, hint)
         else:
-            refuse_loss(scope, source, new, old, _HINT)
-    return theirs(on_schema_change, source, target)
+            refuse_loss(scope, source_relation, new, old, _HINT)
+    return theirs(on_schema_change, source_relation, target_relation)
 
 
 def _bracketed(predicates: Any) -> Any:

@@ -44,7 +44,11 @@ class HostedMacros(MacroTable):
         def load() -> dict[str, Function]:
             found = {name: _template(name, source) for name, source in _read(folders)}
             found |= {name: runtime.macros.built_ins[name].function for name in _KEPT}
-            return found | {n: _guarded(g, found[n]) for n, g in GUARDS.items() if n in found}
+            for name in found:
+                # A guard of a `default__` macro serves each adapter's variant of it too.
+                if guard := GUARDS.get(name) or GUARDS.get("default__" + name.partition("__")[2]):
+                    found[name] = _guarded(guard, found[name])
+            return found
 
         super().__init__(runtime.workspace, load)
         self.packages = runtime.macros.packages

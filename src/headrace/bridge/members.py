@@ -12,17 +12,39 @@ from headrace.core.text_table import text_table
 from headrace.warehouses._hosted.database import Database
 
 
+class PluginRelation:
+    """`api.Relation`: the plugin's class, except that create() follows the project's quoting."""
+
+    def __init__(self, database: Database) -> None:
+        self._kind, self._quoting = database.adapter.Relation, database.config.quoting
+
+    def create(self, *args: Any, quote_policy: Any = None, **options: Any) -> Any:
+        policy = self._quoting | dict(quote_policy or {})
+        return self._kind.create(*args, quote_policy=policy, **options)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._kind, name)
+
+
 class PluginAdapter:
     """The methods that the plugin offers to templates, with Headrace's dispatch."""
 
     def __init__(self, database: Database, ours: Adapter) -> None:
         self._database = database
-        self.Relation, self.Column = database.adapter.Relation, database.adapter.Column
+        self.Relation, self.Column = PluginRelation(database), database.adapter.Column
         self.dispatch, self.type, self.config = ours.dispatch, ours.type, database.config
 
     def commit(self) -> str:
         self._database.call(self._database.adapter.commit_if_has_connection)
         return ""
+
+    def add_query(
+        self, sql: str, auto_begin: bool = True, bindings: Any = None, **rest: Any
+    ) -> Any:
+        literal = self._database.dialect.literal
+        if bindings and literal(None) is not None:
+            sql, bindings = sql % tuple(map(literal, bindings)), None
+        return self.__getattr__("add_query")(sql, auto_begin, bindings, **rest)
 
     def __getattr__(self, name: str) -> Any:
         database = self._database

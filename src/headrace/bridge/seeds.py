@@ -89,18 +89,23 @@ def _wider(scope: NodeScope, table: Any, index: int, needed: str) -> str | None:
 
 @around()
 def reset_csv_table(
-    scope: NodeScope, theirs: Function, model: Any, full_refresh: Any, old: Any, agate_table: Any
+    scope: NodeScope,
+    theirs: Function,
+    model: Any,
+    full_refresh: Any,
+    old_relation: Any,
+    agate_table: Any,
 ) -> Any:
     """A plugin empties the table and fills it again, which is right only if the columns suit."""
     if not full_refresh:
-        stored, declared = scope.connection.columns(old), model["config"]["column_types"]
+        stored, declared = scope.connection.columns(old_relation), model["config"]["column_types"]
         convert, change = scope.lookup("adapter").convert_type, scope.dialect.types.change
         names = agate_table.column_names
         full_refresh = [c.name.lower() for c in stored] != [n.lower() for n in names] or any(
             not _suits(change, declared.get(name) or convert(agate_table, index), column.dtype)
             for index, (name, column) in enumerate(zip(names, stored, strict=True))
         )
-    return theirs(model, full_refresh, old, agate_table)
+    return theirs(model, full_refresh, old_relation, agate_table)
 
 
 def _suits(change: Callable[[str, str], str], wanted: str, stored: str) -> bool:

@@ -40,9 +40,11 @@ def strategy_dispatch(scope: NodeScope, theirs: Function, name: str) -> Function
 
 
 @around("build_snapshot_table", "snapshot_staging_table")
-def _one_row_a_key(scope: NodeScope, theirs: Function, strategy: Any, sql: str, *rest: Any) -> Any:
+def _one_row_a_key(scope: NodeScope, theirs: Function, *args: Any, **kwargs: Any) -> Any:
     taking = scope.values.get(_TAKING)
-    return theirs(strategy, taking.query if taking and taking.repeats else sql, *rest)
+    if taking and taking.repeats:
+        args = (args[0], taking.query, *args[2:])
+    return theirs(*args, **kwargs)
 
 
 @around()

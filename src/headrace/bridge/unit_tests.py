@@ -69,8 +69,10 @@ def compare(scope: NodeScope, test: UnitTest, actual: str) -> str | None:
         "contract": {"enforced": False},
     }
     # None of the model's own settings, such as its partitions, apply to the working table.
-    place = {"original_file_path": test.original_file_path, "path": f"{test.name}.sql"}
-    node = replace(scope.node, alias=test.name, unique_id=test.unique_id, config=config, **place)
+    # On a versioned model, the id ends in the version.
+    name = test.unique_id.split(".", 3)[-1].replace(".", "_")
+    place = {"original_file_path": test.original_file_path, "path": f"{name}.sql"}
+    node = replace(scope.node, alias=name, unique_id=test.unique_id, config=config, **place)
     own = RunScope(scope.runtime, node)
     own.values |= {"sql": actual, "compiled_code": actual, _EXPECTED: (rows, None)}
     own.connection.comment = query_comment(own)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from headrace.context.statements import Response, Statement
 from headrace.core.errors import CompileError
 from headrace.warehouses.column import Column
-from headrace.warehouses.relation import Relation, literal
+from headrace.warehouses.relation import Relation, RelationMaker, literal
 
 if TYPE_CHECKING:
     from headrace.context.scope import NodeScope
@@ -30,7 +30,7 @@ def _live(at_parse: Callable[[], Any] = lambda: None) -> Callable[[Any], Any]:
 class Adapter:
     def __init__(self, scope: "NodeScope") -> None:
         self._scope = scope
-        self.Relation = scope.dialect.relation
+        self.Relation = RelationMaker(scope.dialect.relation, scope.runtime.workspace.quoting)
         self.Column = scope.dialect.column
 
     @property

@@ -7,7 +7,7 @@ from functools import cached_property
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
-from dbt.adapters.contracts.connection import QueryComment
+from dbt.adapters.contracts.connection import ConnectionState, QueryComment
 
 from headrace.core.errors import ProjectError
 from headrace.core.invocation import Invocation
@@ -54,7 +54,7 @@ class Database(Warehouse):
         try:
             held = self.adapter.connections.get_if_exists()
             if held is None or held.state in ("closed", "fail"):
-                self.adapter.acquire_connection().state = "init"
+                self.adapter.acquire_connection().state = ConnectionState.INIT
             return method(*args, **kwargs)
         except Exception as error:
             raise translated(error) from None

@@ -15,6 +15,10 @@ class Hosted(Unconnected):
     # The type for a seed's long fractions, where its loader takes no `decimal(p, s)`.
     exact_seed_type: str | None = None
 
+    def literal(self, value: Any) -> str | None:
+        """A seed's value as SQL, where the plugin's own binding of values would change some."""
+        return None
+
     def open(self, output: dict[str, Any], invocation: Invocation) -> "Warehouse":
         if self.plugin is None:
             return super().open(output, invocation)

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from dbt_common import invocation as their_invocation
 from dbt_common.context import get_invocation_context, try_get_invocation_context
 from dbt_common.context import set_invocation_context as set_context
 from dbt_common.events.event_manager import EventManager
@@ -13,6 +14,8 @@ from headrace.core.errors import CompileError, DatabaseError, Diagnostic, Failur
 from headrace.core.events import Event
 from headrace.core.invocation import Invocation
 
+# The heading of an error that a plugin has wrapped twice, and a server's own stack.
+_NOISE = re.compile(r"\ARuntime Error\n|\s*JVM stacktrace:.*", re.S)
 _LABEL = re.compile(r"\[(?:\x1b\[\d+m)?WARNING(?:\x1b\[0m)?\]:")
 
 
@@ -54,6 +57,8 @@ def report_to(invocation: Invocation) -> None:
     if _owner() is not invocation:
         ctx_set_event_manager(_Router())
         set_context(invocation.env)
+        # Plugins label their jobs with this, and users join the labels to run_results.json.
+        their_invocation._INVOCATION_ID = invocation.id
         get_invocation_context().headrace_invocation = invocation
 
 
@@ -62,7 +67,7 @@ def translated(error: Exception) -> Failure:
         return error
     if isinstance(error, DbtRuntimeError):
         kind = CompileError if isinstance(error, CompilationError) else DatabaseError
-        failure: Failure = kind(str(error.msg).strip())
+        failure: Failure = kind(_NOISE.sub("", str(error.msg)).strip())
     else:
         failure = DatabaseError(f"{type(error).__name__}: {error}")
     failure.__dict__["original"] = error

@@ -89,7 +89,7 @@ class Session(Connection):
         return name in _SCALARS or name.startswith(("time", "datetime"))
 
     def first_loss(self, relation: Any, column: Column, new_type: str) -> str | None:
-        """Plain casts are all that warehouses share. One that fails stops the build too."""
+        """Plain casts are all that warehouses share. One that fails gives NULL, or an error."""
         types, name, old_type = self.database.dialect.types, column.quoted, column.dtype
         old, new = types.parse(old_type), types.parse(new_type)
         if not (self.is_scalar(old_type) and self.is_scalar(new_type)):
@@ -97,17 +97,18 @@ class Session(Connection):
         if types.change(old_type, new_type) in ("same", "wider") or new == ("varchar", ()):
             return None
         stored = f"cast({name} as {new_type})"
-        changed = f"cast({stored} as {old_type}) != {name}"
+        changed = f"cast({stored} as {old_type}) is distinct from {name}"
         if old.name == "varchar" and new.name not in (*_WHOLE, "varchar", "char"):
             # Text has many spellings of one value, so compare values in the widest type.
             if new.name not in ("date", "decimal"):
                 return None
             wide = "timestamp" if new.name == "date" else "double"
-            changed = f"cast({name} as {wide}) != cast({stored} as {wide})"
+            changed = f"{stored} is null or cast({name} as {wide}) != cast({stored} as {wide})"
         elif old.name in _FLOATS and new.name.endswith("decimal"):
             # The last binary digits of a computed double are noise, not data.
-            changed = f"abs({stored} - {name}) > abs({name}) * 1e-14"
-        found = self.query(f"select {name} from {relation} where {changed} limit 1")
+            changed = f"{stored} is null or abs({stored} - {name}) > abs({name}) * 1e-14"
+        rows = f"{relation} where {name} is not null and ({changed})"
+        found = self.query(f"select {name} from {rows} limit 1")
         return str(found[0][0]) if found else None
 
     def catalog(self, schemas: Collection[tuple[str, str]]) -> list[CatalogRow]:

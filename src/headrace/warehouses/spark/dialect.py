@@ -47,5 +47,15 @@ class Spark(Hosted):
         }
     )
 
+    def literal(self, value: object) -> str:
+        """The plugin would bind numbers as floats and, in a session, NULL as the text 'None'."""
+        if value is None:
+            return "null"
+        text = format(value, "f") if type(value).__name__ == "Decimal" else str(value)
+        # Spark substitutes ${name} even inside a string.
+        for plain, escaped in (("\\", "\\\\"), ("'", "\\'"), ("${", "$\\{")):
+            text = text.replace(plain, escaped)
+        return f"'{text}'"
+
 
 DIALECT = Spark()
