@@ -84,7 +84,7 @@ def test_a_materialized_view_follows_its_query_and_keeps_its_index(postgres):
         ) == [(number, True)]
 
 
-def test_text_columns_widen_and_a_contract_does_not_round(postgres):
+def test_text_columns_widen_and_a_contract_says_when_it_rounds(postgres):
     postgres.write(
         "models/names.sql",
         "{{ config(materialized='incremental') }} "
@@ -103,7 +103,7 @@ def test_text_columns_widen_and_a_contract_does_not_round(postgres):
         """,
     )
     postgres.run("run --vars 'n: 2'")
-    assert "1.25" in postgres.run("run --vars 'n: 25'", expect=1).output
+    assert "1.25" in postgres.run("run --vars 'n: 25'").output
     assert postgres.query("select length(name) from main.names order by 1") == [(2,), (25,)]
 
 

@@ -10,7 +10,7 @@ from headrace.builtin.relations import header, scratch, spoken, temporary
 from headrace.builtin.statements import run
 from headrace.context.scope import NodeScope
 from headrace.context.statements import Response, Statement
-from headrace.core.errors import CompileError
+from headrace.core.errors import CompileError, Refusal
 from headrace.core.nodes import Node
 from headrace.core.sql import without_terminator
 from headrace.warehouses.relation import Relation
@@ -190,8 +190,10 @@ def _swap_in(scope: NodeScope, this: Relation, existing: Relation | None, query:
         with staged(scope, query) as rows, _making_room(scope, existing):
             definition = scope.call("get_table_columns_and_constraints")
             connection.execute(f"create table {this} {definition}")
-            hint = "Cast it in the model, or widen its data_type."
-            refuse_loss(scope, rows, connection.columns(rows), connection.columns(this), hint)
+            try:
+                refuse_loss(scope, rows, connection.columns(rows), connection.columns(this), "")
+            except Refusal as loss:  # The contract asks for this precision, so the build goes on.
+                scope.warn(str(loss).partition(" Nothing")[0], "ContractRounding")
             main(
                 scope,
                 f"insert into {this} {scope.call('get_select_subquery', f'select * from {rows}')}",
