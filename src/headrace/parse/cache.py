@@ -35,19 +35,22 @@ class Contents(Struct, array_like=True):
 
 
 class Cache:
-    def __init__(self, folder: str, reuse: bool) -> None:
+    def __init__(self, folder: str, reuse: bool, usual_folder: str | None = None) -> None:
+        """Orchestrators give each run a new folder; it starts from the cache in the usual one."""
         self._path = os.path.join(folder, FILE)
         self._header = engine_version().encode()
         self._started = time.time_ns()
-        stored = self._read() if reuse else Contents()
+        borrows = usual_folder is not None and not os.path.exists(self._path)
+        source = os.path.join(usual_folder or "", FILE) if borrows else self._path
+        stored = self._read(source) if reuse else Contents()
         self.previous = stored.entries
         self.code = stored.code
         self.entries: dict[str, Entry] = {}
         self.changed = False
         self._code_size = len(self.code)
 
-    def _read(self) -> Contents:
-        with suppress(OSError, msgspec.DecodeError), open(self._path, "rb") as file:
+    def _read(self, path: str) -> Contents:
+        with suppress(OSError, msgspec.DecodeError), open(path, "rb") as file:
             header, checksum, body = file.read(len(self._header)), file.read(4), file.read()
             if header == self._header and checksum == zlib.crc32(body).to_bytes(4):
                 return msgspec.msgpack.decode(body, type=Contents)

@@ -1,5 +1,7 @@
 """From a workspace to a linked manifest, parsing only what the cache cannot answer."""
 
+import os
+
 from headrace.builtin import built_ins
 from headrace.context.macros import MacroTable, Written
 from headrace.context.runtime import Runtime
@@ -20,7 +22,8 @@ class Loader:
         self.runtime = Runtime(
             workspace, MacroTable(workspace, lambda: built_ins(workspace.dialect))
         )
-        self.cache = Cache(workspace.target_folder, self.invocation.flags.partial_parse)
+        usual = os.path.join(workspace.root.root, workspace.root.settings.target_path)
+        self.cache = Cache(workspace.target_folder, self.invocation.flags.partial_parse, usual)
         workspace.templates.code = self.cache.code
         self._inputs = Inputs(self.runtime)
 
