@@ -6,7 +6,7 @@ from headrace.core.nodes import Code, Member, Model, Node, version_order
 from headrace.impact.flow import Flow
 from headrace.impact.schema_diff import SchemaDiff, diff_traces
 from headrace.lineage import RELATIONS, Trace
-from headrace.select.state import Comparison, _changed_keys
+from headrace.select.state import Comparison, changed_keys
 
 
 class Versions:
@@ -125,7 +125,7 @@ class Versions:
         )
 
     def changed_config(self, node: Node) -> set[str]:
-        return _changed_keys(self.old_saved(node), node)
+        return changed_keys(self.old_saved(node), node)
 
 
 def _shape(trace: Trace) -> object:

@@ -26,7 +26,7 @@ def _constraints(model: SavedMember | Model) -> set[str]:
     return {f"{k.type} ({k.expression or on})" + f" to {k.to}" * bool(k.to) for on, k in found}
 
 
-def contract_shape(model: SavedMember | Model, types: Types | None = None) -> Any:
+def contract_shape(model: SavedMember | Model, types: Types) -> Any:
     if not (model.contract and model.contract.enforced):
         return None
     types = types or Types()

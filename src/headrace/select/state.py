@@ -57,7 +57,7 @@ class Comparison:
             "modified.configs": lambda m: (old := self._old(m)) is None or _config(old, m),
             "modified.relation": lambda m: (old := self._old(m)) is None or _relation(old, m),
             "modified.persisted_descriptions": of_nodes(_descriptions),
-            "modified.contract": of_nodes(_contract),
+            "modified.contract": of_nodes(self._contract),
             "modified.macros": lambda member: self._usage.uses_changed_macro(member),
             "modified.vars": lambda member: self._usage.uses_changed_var(member),
         }
@@ -79,13 +79,17 @@ class Comparison:
         else:
             changed = old.fqn != member.fqn or any(
                 differs(old, member)
-                for differs in (self._body, _relation, _descriptions, _contract, _interface)
+                for differs in (self._body, _relation, _descriptions, self._contract, _interface)
             )
         return (
             changed
             or self._usage.uses_changed_macro(member)
             or self._usage.uses_changed_var(member)
         )
+
+    def _contract(self, old: SavedMember, new: Node) -> bool:
+        types = self._runtime.dialect.types
+        return isinstance(new, Model) and contract_shape(old, types) != contract_shape(new, types)
 
     def _body(self, old: SavedMember, new: Node) -> bool:
         if not isinstance(new, Seed):
@@ -109,7 +113,7 @@ def _configs(old: Any) -> tuple[dict[str, Any], dict[str, Any]]:
     return old.config, old.unrendered_config
 
 
-def _changed_keys(old: Any, new: Member) -> set[str]:
+def changed_keys(old: Any, new: Member) -> set[str]:
     """Config keys that differ both as written and as rendered.
 
     A value that differs only when rendered follows the target. One that differs only as written
@@ -135,7 +139,7 @@ def _normal(value: Any) -> Any:
 
 
 def _config(old: Any, new: Member) -> bool:
-    return not _NOT_COMPARED.issuperset(_changed_keys(old, new))
+    return not _NOT_COMPARED.issuperset(changed_keys(old, new))
 
 
 def _relation(old: Any, new: Member) -> bool:
@@ -145,7 +149,7 @@ def _relation(old: Any, new: Member) -> bool:
             and old.get(f"unrendered_{key}") != getattr(new, f"unrendered_{key}")
             for key in ("database", "schema")
         ) or bool(old.get("identifier") != getattr(new, "identifier"))  # noqa: B009
-    return not _changed_keys(old, new).isdisjoint(_RELATION_KEYS)
+    return not changed_keys(old, new).isdisjoint(_RELATION_KEYS)
 
 
 def _fields_differ(old: dict[str, Any], new: Member) -> bool:
@@ -169,10 +173,6 @@ def _descriptions(old: SavedMember, new: Node) -> bool:
         {name: column.description for name, column in old.columns.items()}
         != {name: column.description for name, column in new.columns.items()}
     )
-
-
-def _contract(old: SavedMember, new: Node) -> bool:
-    return isinstance(new, Model) and contract_shape(old) != contract_shape(new)
 
 
 def _interface(old: SavedMember, new: Node) -> bool:
