@@ -32,10 +32,8 @@ def run(invocation: Invocation) -> Outcome:
         catalog = {} if options.empty_catalog else _catalog(session)
         write_catalog(session.runtime, catalog)
         invocation.info(f"The catalog describes {plural(len(catalog), 'relation')}")
-        site, workspace = (
-            build_site(session.runtime, catalog, session.matching),
-            session.runtime.workspace,
-        )
+        workspace = session.runtime.workspace
+        site = build_site(session.runtime, catalog, session.matching)
         for name in [PAGE, "static_index.html"] if options.static else [PAGE]:
             write_atomically(os.path.join(workspace.target_folder, name), site)
             invocation.info(f"Wrote {os.path.join(workspace.target_path, name)}")
