@@ -38,7 +38,7 @@ def test_an_error_names_the_model_and_not_the_plugin(warehouse):
     model(warehouse, "sound", "materialized='table'", "select 1 as id")
     output = warehouse.run("run --threads 1", expect=1).output
     assert "models/broken.sql" in output
-    assert "site-packages" not in output
+    assert "dbt/include" not in output
     assert warehouse.statuses() == {"model.shop.broken": "error", "model.shop.sound": "success"}
 
 
@@ -195,6 +195,27 @@ def test_a_snapshot_warns_of_a_still_clock_and_ignores_a_dry_run(warehouse):
     feed(warehouse, HISTORY, f"(1, 'b', {JAN})")
     assert "did not move forward" in warehouse.run("snapshot").output
     assert versions(warehouse) == [("a", True)]
+
+
+def test_a_snapshot_sees_a_first_time_and_points_out_an_empty_source(warehouse):
+    snapshot(warehouse, "hard_deletes='invalidate'")
+    for row in ("(1, 'a', null)", f"(1, 'b', {JAN})"):
+        feed(warehouse, HISTORY, row)
+        warehouse.run("snapshot")
+    assert versions(warehouse) == [("a", False), ("b", True)]
+    feed(warehouse, HISTORY)
+    assert "gave no rows" in warehouse.run("snapshot").output
+
+
+def test_a_dry_run_and_a_misspelt_mode_lose_nothing(warehouse):
+    sql = "select count(*) as n {{ var('more', '') }} from main.feed"
+    model(warehouse, "counted", "materialized='incremental', on_schema_change=var('mode')", sql)
+    feed(warehouse, "id integer", "(1)")
+    warehouse.run("""run --vars '{mode: fail, more: ", 2 as old"}'""")
+    warehouse.run("""run --empty --vars '{mode: sync_all_columns, more: ", 2 as old"}'""")
+    typo = """run --vars '{mode: append_new, more: ", 2 as old, 3 as added"}'"""
+    assert "would be left out" in warehouse.run(typo, expect=1).output
+    assert warehouse.query("select * from main.counted") == [(1, 2)]
 
 
 def test_a_snapshot_refuses_what_would_spoil_its_history(warehouse):

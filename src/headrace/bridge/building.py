@@ -54,7 +54,10 @@ def build(scope: NodeScope, materialization: Callable[[], Any]) -> Any:
         scope.statements["main"] = Statement(Response("left as it is"))
         return None
     _warn_of_idle_key(scope)
-    if scope.continuing:
+    if scope.invocation.flags.empty and scope.call("is_incremental"):
+        # A dry run can still give rows, such as a count of 0.
+        build_from(scope, f"select * from (\n{query_of(scope)}\n) as dry_run where false limit 0")
+    elif scope.continuing:
         _keep_to_batch(scope)
     config = scope.lookup("config")
     before = database.call(adapter.pre_model_hook, config)
@@ -75,8 +78,10 @@ def _would_lose_rows(scope: NodeScope) -> bool:
         return False
     if scope.node.resource_type == "snapshot":
         return scope.connection.find(scope.relation) is not None
-    overwrites = scope.settings.get("incremental_strategy") in ("insert_overwrite", "microbatch")
-    return bool(flags.empty and overwrites and scope.call("is_incremental"))
+    # A sample of a microbatch model is of whole periods.
+    strategy = scope.settings.get("incremental_strategy")
+    overwrites = strategy == "insert_overwrite" or (flags.empty and strategy == "microbatch")
+    return bool(overwrites and scope.call("is_incremental"))
 
 
 def _warn_of_idle_key(scope: NodeScope) -> None:
@@ -114,9 +119,13 @@ def _keep_to_batch(scope: NodeScope) -> None:
             "RowsOutsideBatch",
             "event_time",
         )
-    query = f"select * from {within}"
+    build_from(scope, f"select * from {within}")
+
+
+def build_from(scope: NodeScope, query: str) -> None:
+    """Have the materialization take `query` for the node's own."""
     scope.values |= {"sql": query, "compiled_code": query}
-    model |= {"compiled_code": query, "compiled_sql": query}
+    scope.lookup("model").update(compiled_code=query, compiled_sql=query)
 
 
 @around("make_temp_relation", "make_intermediate_relation", "make_backup_relation")

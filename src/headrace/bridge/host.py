@@ -9,7 +9,7 @@ from dbt.adapters.base.relation import EventTimeFilter
 from dbt.adapters.capability import Capability
 
 from headrace.bridge import data_tests, incrementals, seeds, snapshots, unit_tests  # noqa: F401
-from headrace.bridge.building import build
+from headrace.bridge.building import build, build_from
 from headrace.bridge.macros import HostedMacros
 from headrace.bridge.members import (
     PluginAdapter,
@@ -110,9 +110,7 @@ class PluginHost:
         database.call(adapter.set_relations_cache, [], required_schemas=schemas)
 
     def clone(self, scope: NodeScope) -> None:
-        query = f"select * from {scope.lookup('defer_relation')}"
-        scope.values |= {"sql": query, "compiled_code": query}
-        scope.lookup("model")["compiled_code"] = query
+        build_from(scope, f"select * from {scope.lookup('defer_relation')}")
         scope.bind(self.macros.materialization("clone"))()
 
     def last_modified(self, relation: Relation) -> list[tuple[Any, ...]]:

@@ -9,6 +9,7 @@ from headrace.context.scope import NodeScope
 class Faults(NamedTuple):
     repeats: bool
     nulls: bool
+    no_rows: bool
 
 
 def ask(scope: NodeScope, sql: str, header: bool) -> list[tuple[Any, ...]]:
@@ -26,7 +27,7 @@ def key_faults(scope: NodeScope, rows: object, keys: list[str], header: bool = F
         f"from {rows} group by {', '.join(keys)}\n) as dbt_keys",
         header,
     )
-    return Faults((most or 0) > 1, bool(nulls))
+    return Faults((most or 0) > 1, bool(nulls), most is None)
 
 
 def never_null(scope: NodeScope, keys: list[str], table: Any) -> str:

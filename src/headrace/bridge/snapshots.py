@@ -90,7 +90,7 @@ class _Taking:
                 f"The query gives a column '{taken[0]}', which the snapshot needs for its own use.",
                 hint="Leave it out or rename it, or set snapshot_meta_column_names.",
             )
-        self.repeats, nulls = key_faults(scope, self._rows, keys, header=True)
+        self.repeats, nulls, no_rows = key_faults(scope, self._rows, keys, header=True)
         if self.repeats:
             self._refuse_rival_rows(", ".join(keys))
         if not exists:
@@ -103,10 +103,13 @@ class _Taking:
                 near=["unique_key"],
                 hint="Add the column to the snapshot table, and fill it in.",
             )
+        if no_rows and self.strategy.get("hard_deletes") in ("invalidate", "new_record"):
+            message = "The query gave no rows, so every row is recorded as deleted."
+            scope.warn(message, "SnapshotSourceEmpty", "hard_deletes")
         if nulls:
             self.strategy["unique_key"] = never_null(scope, keys, self.this)
         if scope.settings["strategy"] == "timestamp" and _bare(self.end) in self.stored:
-            self._warn_of_still_clock(given)
+            self._check_clock(given)
 
     def _refuse_rival_rows(self, keys: str) -> None:
         self.query = f"select distinct * from {self._rows}"
@@ -119,7 +122,8 @@ class _Taking:
                 hint="Keep one row for each key, or add the columns that tell them apart.",
             )
 
-    def _warn_of_still_clock(self, given: list[str]) -> None:
+    def _check_clock(self, given: list[str]) -> None:
+        """Find the changes that comparing two times misses."""
         shared = [self.stored[name.lower()] for name in given if name.lower() in self.stored]
         differs = " or ".join(
             f"{OLD}.{c.quoted} is distinct from cast({NEW}.{c.quoted} as {c.dtype})"
@@ -127,17 +131,23 @@ class _Taking:
             if self.session.is_scalar(c.dtype)
         )
         live = " and ".join([self.is_current, *(f"{name} != 'True'" for name in self.marks)])
-        ((count,),) = ask(
+        changed, seen_at = self.strategy["row_changed"], self.strategy["updated_at"]
+        begun = f"({OLD}.{self.start} is null and {NEW}.{seen_at} is not null)"
+        ((begins, count),) = ask(
             self.scope,
-            f"select count(*) as dbt_still from (select *, {self._keyed()} from {self._rows}) "
-            f"as {NEW}\njoin (select *, {self._keyed()} from {self.this} where {live}) as {OLD}\n"
+            f"select count(case when {begun} then 1 end) as dbt_begun,\n"
+            f"count(case when not {begun} and ({differs or 'false'}) then 1 end) as dbt_still\n"
+            f"from (select *, {self._keyed()} from {self._rows}) as {NEW}\n"
+            f"join (select *, {self._keyed()} from {self.this} where {live}) as {OLD}\n"
             f"on {self._same_key(OLD, NEW)}\n"
-            f"where not coalesce({self.strategy['row_changed']}, false) and ({differs or 'false'})",
+            f"where not coalesce({changed}, false)",
             header=True,
         )
+        if begins:
+            self.strategy["row_changed"] = f"({changed} or {begun})"
         if count:
             self._warn(
-                f"{plural(int(count), 'row')} changed while {self.strategy['updated_at']} did not "
+                f"{plural(int(count), 'row')} changed while {seen_at} did not "
                 "move forward, so the timestamp strategy does not record the change."
             )
 
