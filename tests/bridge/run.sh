@@ -23,7 +23,10 @@ need() {
 
 server() {
     case $1 in
-    bigquery) install bigquery 'bqemulator==1.4.*' numpy 'duckdb==1.5.*' ;;
+    bigquery)
+        # An old pip cannot settle the emulator's pre-release dependencies.
+        install bigquery --upgrade pip
+        install bigquery 'bqemulator==1.4.*' numpy 'duckdb==1.5.*' ;;
     snowflake) install snowflake 'fakesnow[server]==0.12.*' 'snowflake-connector-python<5' ;;
     spark) need java Spark ;;
     trino)
