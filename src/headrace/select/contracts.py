@@ -29,7 +29,6 @@ def _constraints(model: SavedMember | Model) -> set[str]:
 def contract_shape(model: SavedMember | Model, types: Types) -> Any:
     if not (model.contract and model.contract.enforced):
         return None
-    types = types or Types()
     columns = {name: types.parse(str(column.data_type)) for name, column in model.columns.items()}
     return columns, _constraints(model), model.config.get("materialized") in _CAN_ENFORCE
 
