@@ -18,7 +18,10 @@ def folder(tmp_path):
 def test_the_new_project_builds_without_warnings(folder, command, name):
     assert f"cd {name}" in folder.run(command).stdout
     folder.run("build --warn-error", cwd=folder.root / name)
-    rows = folder.query("select meters, litres from daily_usage order by 2", f"{name}/dev.duckdb")
+    folder.run("check", cwd=folder.root / name)
+    rows = folder.query(
+        "select meters, litres from fct_daily_usage order by 2", f"{name}/dev.duckdb"
+    )
     assert rows == [(1, 870), (2, 2150), (2, 2350)]
     assert "target/" in folder.read(f"{name}/.gitignore")
 

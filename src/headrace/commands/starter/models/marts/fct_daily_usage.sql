@@ -1,6 +1,6 @@
 select
     read_on,
     count(distinct meter_name) as meters,
-    sum(litres) as litres
+    cast(sum(litres) as bigint) as litres
 from {{ ref('stg_readings') }}
 group by read_on
