@@ -13,7 +13,7 @@ NAME = os.environ.get("WAREHOUSE")
 _NO_KEYS = {"foreign_keys": "the warehouse does not enforce foreign keys"}
 # What stock dbt cannot do on each server either, by a part of the test's name.
 BEYOND = {
-    "trino": _NO_KEYS,
+    "trino": _NO_KEYS | {"under_a_view": "a view goes stale when a column's type widens"},
     "snowflake": _NO_KEYS | {"hooks_and_the_catalog": "the emulator cannot quote a comment"},
     "bigquery": _NO_KEYS
     | dict.fromkeys(("delete+insert", "predicate_with_or"), "the plugin has no delete+insert")

@@ -207,6 +207,17 @@ def test_a_snapshot_sees_a_first_time_and_points_out_an_empty_source(warehouse):
     assert "gave no rows" in warehouse.run("snapshot").output
 
 
+def test_columns_are_synchronised_unless_stored_values_would_change(warehouse):
+    model(warehouse, "grown", "materialized='incremental', on_schema_change='sync_all_columns'")
+    feed(warehouse, "share decimal(4, 1), old varchar", "(1.5, 'x')")
+    warehouse.run("run")
+    feed(warehouse, "share decimal(4, 1), added varchar", "(2.5, 'y')")
+    warehouse.run("run")
+    feed(warehouse, "share integer, added varchar", "(3, 'z')")
+    assert "cannot hold exactly" in warehouse.run("run", expect=1).output
+    assert warehouse.query("select * from main.grown order by share") == [(1.5, None), (2.5, "y")]
+
+
 def test_a_dry_run_and_a_misspelt_mode_lose_nothing(warehouse):
     sql = "select count(*) as n {{ var('more', '') }} from main.feed"
     model(warehouse, "counted", "materialized='incremental', on_schema_change=var('mode')", sql)

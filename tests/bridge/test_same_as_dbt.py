@@ -15,6 +15,9 @@ def port_example(warehouse):
     """Load the example's source files as tables, and put the example in the project's folder."""
     for file in (CHECKOUT / "examples/shop/data").glob("*.csv"):
         warehouse.write(f"seeds/{file.name}", file.read_bytes())
+    if warehouse.name == "trino":
+        ids = dict.fromkeys(("id", "customer_id", "order_id", "product_id"), "bigint")
+        warehouse.append("dbt_project.yml", f"seeds: {{+column_types: {json.dumps(ids)}}}\n")
     warehouse.configure(schema="store")
     warehouse.run("seed")
     shutil.rmtree(warehouse.root / "seeds")
@@ -44,10 +47,11 @@ def by_node(statements):
         bare = re.sub(r"/\*.*?\*/|--[^\n]*", " ", sql, flags=re.S)
         bare = re.sub(r" ?([(),]) ?", r"\1", " ".join(bare.lower().split())).rstrip("; ")
         bare = re.sub(r"__dbt_tmp\d+", "__dbt_tmp", bare)  # The time of day.
-        if node and node[1].startswith("unit_test"):
-            # The fixtures' CTEs come in another order, and their columns are read with no comment.
-            first, *rest = re.findall(r"\w+|\S", bare) or [""]
-            bare = "" if first == "describe" else " ".join([first, *sorted(rest)]).strip()
+        if bare and node and node[1].startswith("unit_test"):
+            # Headrace reads the fixtures' columns with no comment, and orders their CTEs as given.
+            node = None if READ.match(bare) and node[1] not in found else node
+            first, *rest = re.findall(r"\w+|\S", bare)
+            bare = " ".join([first, *sorted(rest)])
         if bare:
             found[node and node[1]].append(bare)
     return found
