@@ -186,6 +186,24 @@ def test_a_batch_keeps_to_its_period_and_a_dry_run_deletes_nothing(warehouse):
     assert warehouse.query("select n from main.daily order by n") == [(1,), (2,)]
 
 
+def test_partitions_are_overwritten_but_not_by_a_dry_run(warehouse):
+    settings = {
+        "spark": "partition_by=['seen']",
+        "bigquery": "partition_by={'field': 'seen', 'data_type': 'timestamp'}, "
+        f'partitions=["{FEB}"]',
+    }
+    if warehouse.name not in settings:
+        pytest.skip("the plugin does not overwrite partitions")
+    config = "materialized='incremental', incremental_strategy='insert_overwrite'"
+    model(warehouse, "parts", f"{config}, {settings[warehouse.name]}")
+    feed(warehouse, "n integer, seen timestamp", f"(1, {JAN})", f"(2, {FEB})")
+    warehouse.run("run")
+    feed(warehouse, "n integer, seen timestamp", f"(3, {FEB})")
+    warehouse.run("run")
+    warehouse.run("run --empty")
+    assert warehouse.query("select n from main.parts order by n") == [(1,), (3,)]
+
+
 def test_a_snapshot_warns_of_a_still_clock_and_ignores_a_dry_run(warehouse):
     snapshot(warehouse, "hard_deletes='invalidate'", "{{ ref('fed') }}")
     warehouse.write("models/fed.sql", "select * from main.feed")

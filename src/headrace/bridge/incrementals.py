@@ -1,6 +1,7 @@
 """The incremental guards, around a plugin's strategies. Sound rows get the plugin's own SQL."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
 from headrace.bridge.building import drop_on_failure
@@ -10,7 +11,7 @@ from headrace.builtin.incremental_sql import refuse_ambiguous_merge
 from headrace.builtin.materializations.guards import refuse_loss
 from headrace.builtin.materializations.incremental import MODES, diff_columns
 from headrace.context.scope import NodeScope
-from headrace.core.errors import Refusal
+from headrace.core.errors import DatabaseError, Refusal
 from headrace.core.values import as_list
 from headrace.warehouses.column import Column
 
@@ -80,7 +81,10 @@ def get_merge_sql(
     is_inline = isinstance(source, str)
     has_header = is_inline and bool(scope.settings.get("sql_header"))
     if is_inline and not has_header and _CHECKED not in scope.values:
-        new = scope.connection.describe(f"select * from {source}")
+        new: list[Column] = []
+        # A source with a pseudo-column can be merged but not selected. A faulty one fails there.
+        with suppress(DatabaseError):
+            new = scope.connection.describe(f"select * from {source}")
         stored = [scope.dialect.column(each.name, each.data_type) for each in dest_columns]
         _refuse_lost_columns(scope, new, stored)
         refuse_loss(scope, source, new, stored, _HINT)
