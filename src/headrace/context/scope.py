@@ -93,6 +93,8 @@ class _Ref:
         return self._scope.project_config()
 
     def __call__(self, *args: Any, version: Any = None, v: Any = None, **_: Any) -> Any:
+        if len(args) == 2 and args[0] is None:  # A node's `refs` give no package this way.
+            args = args[1:]
         if len(args) not in (1, 2) or not all(isinstance(arg, str) for arg in args):
             shown = ", ".join(map(repr, args))
             raise CompileError(f"ref() takes a name, or a package and a name, not ({shown}).")
