@@ -79,7 +79,8 @@ def trino(home, work, port):
         "connector.name=iceberg\niceberg.catalog.type=TESTING_FILE_METASTORE\n"
         f"hive.metastore.catalog.dir=file://{work}/tables\n"
     )
-    options = "-Xmx2G -XX:+UseG1GC -XX:TieredStopAtLevel=1 -Djdk.attach.allowAttachSelf=true"
+    options = "-Xmx2G -XX:+UseG1GC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256M"
+    options += " -Djdk.attach.allowAttachSelf=true"
     command = [home / "trino/bin/java", *options.split(), "-Dconfig=etc/config.properties"]
     return [*command, "-cp", f"{installed}/lib/*", "io.trino.server.TrinoServer"], "SERVER STARTED"
 
