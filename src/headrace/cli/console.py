@@ -139,7 +139,7 @@ class Console:
     def _node_finished(self, event: Event) -> None:
         result: Result = event.subject
         kind, word = result.node.resource_type, report.status_word(result)
-        lead = " " * (6 - len(word))
+        lead = " " * max(6 - len(word), 1)
         if kind != "operation":
             self._done += 1
             # Cosmos finds stale sources by the words "WARN freshness of".
