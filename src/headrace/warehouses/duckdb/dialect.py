@@ -129,6 +129,10 @@ class DuckDB(Dialect):
             found += ["".join(match) for match in _IN_ADDRESS.findall(address)]
         return found
 
+    def same(self, left: str, right: str, has_nulls: Callable[[], bool]) -> str:
+        # Statistics answer the question at once, and a join on plain equality is quicker.
+        return super().same(left, right, has_nulls) if has_nulls() else f"{left} = {right}"
+
     def macros(self) -> Mapping[str, Callable[..., str]]:
         from headrace.warehouses.duckdb.macros import MACROS
 
