@@ -18,7 +18,7 @@ import time
 from pathlib import Path
 
 from make_project import write_project
-from race import QUIET
+from timing import QUIET
 
 CHECKS = [
     "check_duplicate_sources",

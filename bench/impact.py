@@ -24,7 +24,7 @@ from pathlib import Path
 import duckdb
 import make_project
 import random_sql
-from race import LOAD, python, timed
+from timing import LOAD, python, timed
 
 HEADRACE = [sys.executable, "-m", "headrace"]
 EXAMPLE = Path(__file__).parents[1] / "examples/shop"

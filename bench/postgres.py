@@ -14,7 +14,7 @@ from pathlib import Path
 
 import psycopg
 from make_project import STATUSES, write_project
-from race import timed
+from timing import timed
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from harness.postgres import server

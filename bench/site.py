@@ -19,7 +19,7 @@ from pathlib import Path
 
 from make_project import write_project
 from playwright.sync_api import Browser, sync_playwright
-from race import LOAD, python, timed
+from timing import LOAD, python, timed
 
 # What each site shows once it is usable, and once a search has found MODEL.
 SHOWN = {"headrace": ".column", "dbt": "column-details tbody tr"}

@@ -1,5 +1,6 @@
 """The benchmark still runs, and still refuses to compare unequal work. No time is asserted."""
 
+import re
 import shlex
 import subprocess
 import sys
@@ -17,10 +18,10 @@ def race(peer, workload):
 def test_equal_work_gets_a_ratio():
     done = race("", "build")
     assert done.returncode == 0, done.stderr
-    assert done.stdout.endswith("x peer\n")
+    assert re.fullmatch(r"build +ours [\d.]+ s, \d+ MB \| peer .*, [\d.]+x\n", done.stdout)
 
 
 def test_unequal_work_gets_no_ratio():
     done = race("--indirect-selection empty", "build-edit")
     assert done.returncode == 1
-    assert "RESULTS DIFFER from peer" in done.stdout, done.stderr
+    assert "peer RESULTS DIFFER" in done.stdout, done.stderr
