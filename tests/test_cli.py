@@ -9,7 +9,7 @@ from harness.project import CHECKOUT
 from harness.terminal import on_terminal, without_escapes
 from headrace import __version__
 from headrace.cli.options import GLOBAL
-from headrace.cli.tables import COMMANDS
+from headrace.cli.table import COMMANDS
 
 
 @pytest.fixture

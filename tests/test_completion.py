@@ -12,7 +12,7 @@ from harness.project import COMMAND, Project
 from headrace.cli.arguments import parse
 from headrace.cli.completion import candidates
 from headrace.cli.help import EXAMPLES
-from headrace.cli.tables import COMMANDS
+from headrace.cli.table import COMMANDS
 
 # Each prints what the shell offers for the line in $LINE, whose last word is $WORD.
 DRIVERS = {

@@ -8,15 +8,17 @@ from headrace.bridge.building import drop_on_failure
 from headrace.bridge.keys import key_faults, never_null
 from headrace.bridge.macros import Function, around
 from headrace.builtin.incremental_sql import refuse_ambiguous_merge
-from headrace.builtin.materializations.guards import refuse_loss
-from headrace.builtin.materializations.incremental import MODES, diff_columns
+from headrace.builtin.materializations.incremental import (
+    check_new_rows,
+    check_retyping,
+    limited_mode,
+)
 from headrace.context.scope import NodeScope
-from headrace.core.errors import DatabaseError, Refusal
+from headrace.core.errors import DatabaseError
 from headrace.core.values import as_list
 from headrace.warehouses.column import Column
 
 _CHECKED = "plugin:types checked"
-_HINT = "Cast it in the model, or rebuild the table with --full-refresh."
 
 
 @around("default__process_schema_changes")
@@ -31,30 +33,14 @@ def _refuse_lossy_types(
         return theirs(on_schema_change, source_relation, target_relation)
     scope.values[_CHECKED] = True
     drop_on_failure(scope, source_relation)
-    flags = scope.invocation.flags
-    if on_schema_change == "sync_all_columns" and (flags.empty or flags.sample):
-        # Columns can depend on the data, so a run on part of it must not drop any.
-        on_schema_change = "append_new_columns"
+    on_schema_change = limited_mode(scope, on_schema_change)
     if on_schema_change != "fail":
         new, old = map(scope.connection.columns, (source_relation, target_relation))
-        if on_schema_change == "ignore":
-            _refuse_lost_columns(scope, new, old)
         if on_schema_change == "sync_all_columns":
-            hint = "Cast it to the stored type, or rebuild the table with --full-refresh."
-            refuse_loss(scope, target_relation, old, new, hint)
+            check_retyping(scope, target_relation, old, new)
         else:
-            refuse_loss(scope, source_relation, new, old, _HINT)
+            check_new_rows(scope, source_relation, new, old)
     return theirs(on_schema_change, source_relation, target_relation)
-
-
-def _refuse_lost_columns(scope: NodeScope, new: list[Column], stored: list[Column]) -> None:
-    given = scope.settings["on_schema_change"]
-    if given and given not in MODES and (lost := diff_columns(scope, new, stored)):
-        raise Refusal(
-            f"The new column '{lost[0].name}' would be left out, because on_schema_change is not "
-            "valid.",
-            near=["on_schema_change"],
-        )
 
 
 def _bracketed(predicates: Any) -> Any:
@@ -86,8 +72,7 @@ def get_merge_sql(
         with suppress(DatabaseError):
             new = scope.connection.describe(f"select * from {source}")
         stored = [scope.dialect.column(each.name, each.data_type) for each in dest_columns]
-        _refuse_lost_columns(scope, new, stored)
-        refuse_loss(scope, source, new, stored, _HINT)
+        check_new_rows(scope, source, new, stored)
     if not (keys := as_list(unique_key)):
         return sql
     faults = key_faults(scope, source, keys, is_inline)

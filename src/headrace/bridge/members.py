@@ -3,12 +3,12 @@
 from copy import deepcopy
 from typing import Any, NoReturn
 
+from headrace.builtin.contracts import mismatch
 from headrace.builtin.materializations.snapshot_strategies import get_snapshot_table_column_names
 from headrace.context.adapter import Adapter
 from headrace.context.exceptions import Exceptions
 from headrace.context.scope import NodeScope
 from headrace.core.errors import CompileError
-from headrace.core.text_table import text_table
 from headrace.warehouses._hosted.database import Database
 
 
@@ -128,16 +128,4 @@ class PluginExceptions(Exceptions):
             {column["name"]: column["data_type"] for column in columns}
             for columns in (yaml_columns, sql_columns)
         )
-        rows = []
-        for name in sorted(promised.keys() | actual.keys()):
-            if name not in actual:
-                rows.append((name, "", promised[name], "missing in definition"))
-            elif name not in promised:
-                rows.append((name, actual[name], "", "missing in contract"))
-            elif actual[name] != promised[name]:
-                rows.append((name, actual[name], promised[name], "data type mismatch"))
-        heads = ("column_name", "definition_type", "contract_type", "mismatch_reason")
-        raise CompileError(
-            f"The model's columns do not match its enforced contract.\n{text_table(heads, rows)}",
-            near=[row[0] for row in rows[:1]],
-        )
+        raise mismatch(promised, actual)

@@ -10,9 +10,9 @@ from typing import Any
 
 from headrace.bridge.building import cleanup_of, session_of
 from headrace.bridge.macros import Function, around
+from headrace.builtin.materializations.seed import csv_file
 from headrace.context.scope import NodeScope
 from headrace.core.errors import CompileError
-from headrace.warehouses.connection import CsvFile
 from headrace.warehouses.embedded import typed_csv
 
 
@@ -40,9 +40,9 @@ def load_table(scope: NodeScope) -> Any:
     node, config = scope.node, scope.lookup("model")["config"]
     if node.resource_type != "seed":
         raise CompileError("load_agate_table() can be used only for a seed.")
-    shown, delimiter = scope.runtime.manifest.file_of(node), node.config["delimiter"]
-    path, declared = os.path.join(scope.invocation.root, shown), node.config["column_types"]
-    file = CsvFile(path, shown, None if delimiter == "," else delimiter, declared)
+    # The plugin decides the letter case of names.
+    file = csv_file(scope)._replace(folds_names=False)
+    path, declared = file.path, file.column_types
     with (
         typed_csv(file, scope.runtime.warehouse) as (columns, regular),
         open(regular, encoding="utf-8", newline="") as opened,

@@ -10,19 +10,16 @@ from typing import Any
 from headrace.bridge.building import drop_on_failure, session_of
 from headrace.bridge.keys import ask, key_faults, never_null
 from headrace.bridge.macros import Function, around
+from headrace.builtin.materializations import snapshot_faults as faults
 from headrace.builtin.materializations.guards import by_name, refuse_loss
+from headrace.builtin.materializations.snapshot_faults import bare
 from headrace.builtin.materializations.steps import query_of
 from headrace.context.scope import NodeScope
-from headrace.core.errors import Refusal
-from headrace.core.values import as_list, plural
+from headrace.core.values import as_list
 from headrace.warehouses.column import Column
 
 OLD, NEW = "snapshotted_data", "source_data"
 _TAKING = "plugin:snapshot"
-
-
-def _bare(name: str) -> str:
-    return name.strip('"`').lower()
 
 
 @around()
@@ -84,43 +81,26 @@ class _Taking:
         scope, keys = self.scope, as_list(self.strategy["unique_key"])
         header = scope.settings.get("sql_header")
         given = [c.name for c in scope.call("get_column_schema_from_query", self.query, header)]
-        own = map(_bare, (self.id, self.updated, self.start, self.end, *self.marks))
-        if taken := [name for name in own if name in map(str.lower, given)]:
-            raise Refusal(
-                f"The query gives a column '{taken[0]}', which the snapshot needs for its own use.",
-                hint="Leave it out or rename it, or set snapshot_meta_column_names.",
-            )
+        faults.refuse_own_columns(given, (self.id, self.updated, self.start, self.end, *self.marks))
         self.repeats, nulls, no_rows = key_faults(scope, self._rows, keys, header=True)
         if self.repeats:
             self._refuse_rival_rows(", ".join(keys))
         if not exists:
             return
         self.stored = by_name(self.session.columns(self.this))
-        added = {name.lower() for name in given} - self.stored.keys()
-        if new := [key for key in keys if _bare(key) in added]:
-            raise Refusal(
-                f"The history has no column {new[0]}, so no stored row would match the new key.",
-                near=["unique_key"],
-                hint="Add the column to the snapshot table, and fill it in.",
-            )
+        faults.refuse_new_key(keys, {name.lower() for name in given} - self.stored.keys())
         if no_rows and self.strategy.get("hard_deletes") in ("invalidate", "new_record"):
-            message = "The query gave no rows, so every row is recorded as deleted."
-            scope.warn(message, "SnapshotSourceEmpty", "hard_deletes")
+            faults.warn_of_empty_source(scope)
         if nulls:
             self.strategy["unique_key"] = never_null(scope, keys, self.this)
-        if scope.settings["strategy"] == "timestamp" and _bare(self.end) in self.stored:
+        if scope.settings["strategy"] == "timestamp" and bare(self.end) in self.stored:
             self._check_clock(given)
 
     def _refuse_rival_rows(self, keys: str) -> None:
         self.query = f"select distinct * from {self._rows}"
         rivals = f"select {keys} from {self._rows} group by {keys} having count(*) > 1 limit 1"
         for found in ask(self.scope, rivals, header=True):
-            raise Refusal(
-                f"The query gives different rows for one key: ({keys}) = "
-                f"({', '.join(map(str, found))}). The history was left as it is.",
-                near=["unique_key"],
-                hint="Keep one row for each key, or add the columns that tell them apart.",
-            )
+            faults.refuse_rival_rows(f"({keys}) = ({', '.join(map(str, found))})")
 
     def _check_clock(self, given: list[str]) -> None:
         """Find the changes that comparing two times misses."""
@@ -146,13 +126,7 @@ class _Taking:
         if begins:
             self.strategy["row_changed"] = f"({changed} or {begun})"
         if count:
-            self._warn(
-                f"{plural(int(count), 'row')} changed while {seen_at} did not "
-                "move forward, so the timestamp strategy does not record the change."
-            )
-
-    def _warn(self, message: str) -> None:
-        self.scope.warn(message, "SnapshotTimestampWarning", "updated_at")
+            faults.warn_of_still_clock(self.scope, int(count), seen_at)
 
     def check_changes(self, staged: Any) -> Any:
         """Give what to merge: the staged changes, with any start that is out of order moved."""
@@ -160,8 +134,7 @@ class _Taking:
         # The time of a deletion is the warehouse's clock, which may be finer than the column.
         new = f"(select * from {staged} where dbt_change_type = 'insert'"
         new += "".join(f" and {name} != 'True'" for name in self.marks) + ") as dbt_new"
-        hint = "Widen the snapshot table's column with ALTER TABLE, or cast the value."
-        refuse_loss(self.scope, new, columns, stored.values(), hint)  # type: ignore[arg-type]
+        refuse_loss(self.scope, new, columns, stored.values(), faults.WIDEN)  # type: ignore[arg-type]
         joined = (
             f"{staged} as {NEW} left join (\n{self._floors()}\n) as dbt_past\n"
             f"on {self._same_key('dbt_past', NEW)}"
@@ -178,11 +151,8 @@ class _Taking:
         if not count:
             return staged
         self._refuse_other_forever(floor, last_start)
-        self._warn(
-            f"In {plural(int(count), 'row')}, {self.strategy['updated_at']} is not later than the "
-            "history before it, so the new version starts at the time of this run."
-        )
-        now, kind = self.scope.call("snapshot_get_time"), stored[_bare(self.start)].dtype
+        faults.warn_of_moved_starts(self.scope, int(count), self.strategy["updated_at"])
+        now, kind = self.scope.call("snapshot_get_time"), stored[bare(self.start)].dtype
         is_time = kind.lower().startswith(("time", "date"))
         moved = f"greatest(cast({now} as {kind}), dbt_floor)" if is_time else "dbt_floor"
         changes = {
@@ -191,7 +161,7 @@ class _Taking:
             self.end: ("update", moved),
         }
         picks = {column.name.lower(): f"{NEW}.{column.quoted}" for column in columns} | {
-            _bare(name): f"case when dbt_change_type = '{change}' and {late} then {value} "
+            bare(name): f"case when dbt_change_type = '{change}' and {late} then {value} "
             f"else {name} end as {name}"
             for name, (change, value) in changes.items()
         }
@@ -210,16 +180,10 @@ class _Taking:
         )
 
     def _refuse_other_forever(self, floor: Any, last_start: Any) -> None:
-        """No deletion ends a version far in the future; an earlier dbt_valid_to_current does."""
         if not hasattr(floor, "year"):
             return
         end, start, now = (
             datetime(*t.timetuple()[:3]) for t in (floor, last_start, datetime.now(UTC))
         )
         if end - max(start, now) > timedelta(days=2):
-            raise Refusal(
-                f"The history has versions whose {self.end} is {floor}, but dbt_valid_to_current "
-                "does not say that these are current.",
-                near=["dbt_valid_to_current"],
-                hint="Set dbt_valid_to_current to that value, or update the stored rows.",
-            )
+            faults.refuse_other_forever(self.end, floor)

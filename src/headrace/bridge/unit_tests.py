@@ -9,32 +9,18 @@ from headrace.bridge.building import cleanup_of, drop_on_failure
 from headrace.bridge.macros import Function, around
 from headrace.compile.scope import RunScope
 from headrace.context.scope import NodeScope
-from headrace.core.errors import CompileError, suggestion
 from headrace.core.resources import UnitTest
 from headrace.core.sql import without_terminator
-from headrace.core.text_table import text_table
 from headrace.run.query_comment import query_comment
-from headrace.run.unit_tests import refuse_rounding
+from headrace.run.unit_tests import difference, named_columns, refuse_rounding, unbuilt
 from headrace.warehouses.column import Column
 
-_SHOWN_ROWS = 20
 _EXPECTED = "plugin:expected"
-
-
-def _known(rows: list[dict[str, Any]], columns: Any, label: str) -> None:
-    known = [column.name.lower() for column in columns]
-    for name in (str(name).lower() for row in rows for name in row):
-        if name not in known:
-            hint = suggestion(name, known) or f"Its columns are {', '.join(known)}."
-            raise CompileError(f"{label} has no column named '{name}'.", near=[name], hint=hint)
 
 
 def fixture_sql(scope: NodeScope, relation: Any, rows: list[dict[str, Any]], label: str) -> str:
     if scope.connection.find(relation) is None:
-        raise CompileError(
-            f"The column types of {label} are unknown, because {relation} does not exist.",
-            hint="Build it first (--empty is enough), or give the input with `format: sql`.",
-        )
+        raise unbuilt(label, relation)
     own = RunScope(scope.runtime, scope.node)
     own.values |= {"this": relation, "defer_relation": None, _EXPECTED: (rows, label)}
     return str(own.call("get_fixture_sql", rows, None))
@@ -46,7 +32,7 @@ def get_columns_for_unit_tests(scope: NodeScope, theirs: Function, relation: Any
     if label is None:
         drop_on_failure(scope, relation)
     columns = theirs(relation)
-    _known(rows, columns, label or "The model")
+    named_columns(rows, columns, label or "The model")
     if label is None:
         whole = [Column(c.name, "integer") for c in columns if _is_whole(scope, c.data_type)]
         refuse_rounding(rows, whole)
@@ -82,13 +68,4 @@ def compare(scope: NodeScope, test: UnitTest, actual: str) -> str | None:
     sides: Counter[tuple[Any, ...]] = Counter()
     for *cells, side in table.rows:
         sides[tuple(cells)] += 1 if side == "actual" else -1
-    shown = [
-        (f"{abs(count)} {'unexpected' if count > 0 else 'missing'}", *map(_shown, cells))
-        for cells, count in sorted(sides.items(), key=str)
-        if count
-    ]
-    return text_table(["rows", *table.column_names[:-1]], shown[:_SHOWN_ROWS]) if shown else None
-
-
-def _shown(value: Any) -> str:
-    return "null" if value is None else str(value)
+    return difference(table.column_names[:-1], sorted(sides.items(), key=str))

@@ -44,8 +44,13 @@ def assert_columns_equivalent(scope: NodeScope, sql: Any) -> str:
         c.name: _compared(scope, c.dtype) for c in scope.connection.describe(f"select {casts}")
     }
     actual = {c.name: _compared(scope, c.dtype) for c in scope.connection.describe(str(sql))}
-    if promised == actual:
-        return ""
+    if promised != actual:
+        raise mismatch(promised, actual)
+    return ""
+
+
+def mismatch(promised: dict[str, str], actual: dict[str, str]) -> CompileError:
+    """The error for a model whose column types, by name, are not those of its contract."""
     rows = []
     for name in sorted(promised.keys() | actual.keys()):
         if name not in actual:
@@ -55,8 +60,9 @@ def assert_columns_equivalent(scope: NodeScope, sql: Any) -> str:
         elif actual[name] != promised[name]:
             rows.append((name, actual[name], promised[name], "data type mismatch"))
     table = text_table(("column_name", "definition_type", "contract_type", "mismatch_reason"), rows)
-    raise CompileError(
-        f"The model's columns do not match its enforced contract.\n{table}", near=[rows[0][0]]
+    return CompileError(
+        f"The model's columns do not match its enforced contract.\n{table}",
+        near=[row[0] for row in rows[:1]],
     )
 
 

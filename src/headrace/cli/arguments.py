@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 from headrace import DBT_VERSION, __version__
 from headrace.cli.options import GLOBAL, Command, Option
-from headrace.cli.tables import COMMANDS
+from headrace.cli.table import COMMANDS
 from headrace.core import yaml
 from headrace.core.errors import Failure, UsageError, suggestion
 from headrace.core.files import read_text

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from headrace.cli.arguments import SWITCHES
 from headrace.cli.options import GLOBAL, Option
-from headrace.cli.tables import COMMANDS
+from headrace.cli.table import COMMANDS
 from headrace.core.errors import Failure
 from headrace.core.invocation import Invocation
 

@@ -1,6 +1,6 @@
 """What --help says beyond the option tables: the overview, and each command's examples."""
 
-from headrace.cli.tables import COMMANDS
+from headrace.cli.table import COMMANDS
 
 _LIST = (
     ("ls -s +orders --output name", "everything that orders is built from"),

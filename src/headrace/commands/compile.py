@@ -40,7 +40,7 @@ def run_in(session: Session, only: Collection[str] | None = None) -> Outcome:
 def _is_named(session: Session, node: Member) -> bool:
     names = {node.name, node.label_in_logs, node.original_file_path, ".".join(node.fqn)}
     names.add(node.original_file_path.rpartition("/")[2])
-    words = [word for argument in session.flags.select for word in argument.split()]
+    words = session.flags.selected_words
     return (
         node.resource_type == "sql_operation"
         or (not names.isdisjoint(words) and not node.original_file_path.endswith((".yml", ".yaml")))
@@ -63,12 +63,18 @@ def act(session: Session, action: Action, only: Collection[str] | None = None) -
         write_run_results(runtime, results)
         if interrupted:
             raise KeyboardInterrupt
+    refuse_failures(session, results, "failed.")
+    return results
+
+
+def refuse_failures(
+    session: Session, results: list[Result], outcome: str, hint: str | None = None
+) -> None:
     problems = [result.diagnostic for result in results if result.diagnostic]
     for problem in problems:
         session.invocation.error(problem)
     if problems:
-        raise Failure(f"{len(problems)} of {len(results)} nodes failed.")
-    return results
+        raise Failure(f"{len(problems)} of {len(results)} nodes {outcome}", hint=hint)
 
 
 def _inline(session: Session, sql: str) -> Code:

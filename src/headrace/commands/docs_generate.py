@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from headrace.artifacts.catalog import Catalog, read_catalog, write_catalog
 from headrace.artifacts.results import write_run_results
-from headrace.commands.compile import KINDS
+from headrace.commands.compile import KINDS, refuse_failures
 from headrace.commands.session import Session, open_session
 from headrace.core.errors import Failure
 from headrace.core.files import write_atomically
@@ -48,14 +48,8 @@ def _compile(session: Session) -> list[Result]:
     # The last build's results stay: the site shows them, and `retry` and `result:` read them.
     if not os.path.exists(os.path.join(runtime.workspace.target_folder, "run_results.json")):
         write_run_results(runtime, results)
-    problems = [result.diagnostic for result in results if result.diagnostic]
-    for problem in problems:
-        session.invocation.error(problem)
-    if problems:
-        raise Failure(
-            f"{len(problems)} of {len(results)} nodes failed to compile, so no docs were written.",
-            hint="--no-compile writes them without compiled SQL.",
-        )
+    hint = "--no-compile writes them without compiled SQL."
+    refuse_failures(session, results, "failed to compile, so no docs were written.", hint)
     return results
 
 

@@ -26,7 +26,7 @@ def run(invocation: Invocation) -> Outcome:
         usual = [kind for kind in RESOURCE_TYPES if kind != "analysis"]
         kinds = {"model"} if flags.models else session.resource_types(usual, RESOURCE_TYPES)
         members = session.select(kinds).values()
-        keys = [key for argument in flags.output_keys for key in argument.split()]
+        keys = " ".join(flags.output_keys).split()
         if lines := [_line(each, flags.output, keys) for each in members]:
             invocation.emit("PrintEvent", "result", "\n".join(lines), lines)
         elif not flags.select:

@@ -93,7 +93,7 @@ class Session:
 
     def _explain_idleness(self, work: dict[str, Member]) -> None:
         self._selector.refuse_unknown_names()
-        words = [word for argument in self.flags.select for word in argument.split()]
+        words = self.flags.selected_words
         leads = ("exposure:", "maturity:", "exposure_type:", "owner:")
         if bare := [word.rstrip("+") for word in words if word.startswith(leads)]:
             message = "The selection holds nothing to build: nothing lies below an exposure."

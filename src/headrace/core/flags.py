@@ -65,6 +65,11 @@ class Flags(Struct, kw_only=True):
     log_path: str | None = None
     printer_width: int = 80
 
+    @property
+    def selected_words(self) -> list[str]:
+        """An argument of --select may itself hold several, with spaces between."""
+        return " ".join(self.select or self.models).split()
+
 
 # The options that `flags:` in dbt_project.yml may set.
 PROJECT_FLAGS = frozenset(

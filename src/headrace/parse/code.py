@@ -1,7 +1,7 @@
 """Files that define nodes: models, snapshots, analyses, singular tests, seeds and hooks."""
 
 from hashlib import sha256
-from typing import Any
+from typing import Any, TypeVar
 
 from headrace.core.errors import Failure, ProjectError
 from headrace.core.nodes import Checksum, Code, Config, Function, Model, Node, Operation, Seed
@@ -12,6 +12,7 @@ from headrace.parse.finish import configure
 from headrace.parse.reader import Reader
 from headrace.parse.scope import ParseScope
 
+C = TypeVar("C", bound=Code)
 _LANGUAGES = {".py": "python", ".js": "javascript"}
 
 
@@ -78,36 +79,31 @@ def _render_hooks(node: Node, scope: ParseScope) -> None:
             scope.text(hook["sql"], lenient=True)
 
 
+def _whole_file(reader: Reader, kind: type[C]) -> C:
+    """The node of a file that holds one, and is named after it."""
+    text, file = reader.text(), reader.file
+    node = kind(**_fields(reader, file.kind, file.stem, text))
+    node.language = _LANGUAGES.get(file.path[-3:].lower(), "sql")
+    if file.kind == "analysis":
+        node.path = f"analysis/{node.path}"
+        node.fqn.insert(1, "analysis")
+    _render(reader, node, reader.patch(file.kind, file.stem), _first_line(text))
+    return node
+
+
 def parse_model(reader: Reader) -> None:
-    text, stem = reader.text(), reader.file.stem
-    node = Model(**_fields(reader, "model", stem, text))
-    node.language = _LANGUAGES.get(reader.file.path[-3:].lower(), "sql")
-    _render(reader, node, reader.patch("model", stem), _first_line(text))
-    reader.facts.models.append(node)
+    reader.facts.models.append(_whole_file(reader, Model))
 
 
 def parse_function(reader: Reader) -> None:
-    text, stem = reader.text(), reader.file.stem
-    node = Function(**_fields(reader, "function", stem, text))
-    node.language = _LANGUAGES.get(reader.file.path[-3:].lower(), "sql")
-    _render(reader, node, reader.patch("function", stem), _first_line(text))
-    reader.facts.functions.append(node)
-
-
-def parse_analysis(reader: Reader) -> None:
-    text, stem = reader.text(), reader.file.stem
-    node = Code(**_fields(reader, "analysis", stem, text))
-    node.path = f"analysis/{node.path}"
-    node.fqn.insert(1, "analysis")
-    _render(reader, node, reader.patch("analysis", stem), _first_line(text))
-    reader.facts.code.append(node)
+    reader.facts.functions.append(_whole_file(reader, Function))
 
 
 def parse_test(reader: Reader) -> None:
-    text, stem = reader.text(), reader.file.stem
-    node = Code(**_fields(reader, "test", stem, text))
-    _render(reader, node, reader.patch("test", stem), _first_line(text))
-    reader.facts.code.append(node)
+    reader.facts.code.append(_whole_file(reader, Code))
+
+
+parse_analysis = parse_test
 
 
 def parse_snapshots(reader: Reader) -> None:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Sequence
 from typing import Any
 
 from headrace.compile.compiler import cte, prepend, render
@@ -79,10 +79,10 @@ def run_unit_test(runtime: Runtime, test: UnitTest) -> Result:
     _apply_overrides(scope, test.overrides or {})
     actual = without_terminator(prepend(ctes, render(scope, model)))
     host = scope.host
-    difference = host.compare(scope, test, actual) if host else _compare(scope, actual, test.expect)
-    if difference is None:
+    table = host.compare(scope, test, actual) if host else _compare(scope, actual, test.expect)
+    if table is None:
         return Result(test, "pass", None, 0)
-    message = f"The model's rows differ from those expected.\n{difference}"
+    message = f"The model's rows differ from those expected.\n{table}"
     diagnostic = Diagnostic(message, "Failure", runtime.manifest.file_of(test), near=(test.name,))
     return Result(test, "fail", message, 1, diagnostic=diagnostic)
 
@@ -117,14 +117,18 @@ def _input_sql(scope: RunScope, given: Given, member: Node | Source) -> str:
         return scope.host.fixture_sql(scope, relation, rows or [], given.input)
     columns = scope.member("adapter").get_columns_in_relation(relation)
     if not columns:
-        raise CompileError(
-            f"The column types of {given.input} are unknown, because {relation} does not exist.",
-            hint="Build it first (--empty is enough), or give the input with `format: sql`.",
-        )
+        raise unbuilt(given.input, relation)
     return _rows_sql(rows or [], columns, given.input)
 
 
-def _named(rows: list[dict[str, Any]], columns: list[Column], label: str) -> list[Column]:
+def unbuilt(label: str, relation: object) -> CompileError:
+    return CompileError(
+        f"The column types of {label} are unknown, because {relation} does not exist.",
+        hint="Build it first (--empty is enough), or give the input with `format: sql`.",
+    )
+
+
+def named_columns(rows: list[dict[str, Any]], columns: list[Column], label: str) -> list[Column]:
     """The columns that the rows mention."""
     known = {column.name.lower(): column for column in columns}
     names = dict.fromkeys(str(name).lower() for row in rows for name in row)
@@ -136,7 +140,7 @@ def _named(rows: list[dict[str, Any]], columns: list[Column], label: str) -> lis
 
 
 def _rows_sql(rows: list[dict[str, Any]], columns: list[Column], label: str) -> str:
-    _named(rows, columns, label)
+    named_columns(rows, columns, label)
     selects = []
     for row in rows or [{}]:
         values = {str(name).lower(): value for name, value in row.items()}
@@ -171,13 +175,13 @@ def refuse_rounding(rows: list[dict[str, Any]], columns: list[Column]) -> None:
 
 
 def _compare(scope: RunScope, actual: str, expect: Fixture) -> str | None:
-    describe: Callable[[str], list[Column]] = scope.connection.describe
+    describe = scope.connection.describe
     columns = describe(actual)
     if expect.format == "sql":
         expected = without_terminator(str(expect.rows))
-        columns = _named([{c.name: None for c in describe(expected)}], columns, "The model")
+        columns = named_columns([{c.name: None for c in describe(expected)}], columns, "The model")
     else:
-        columns = _named(expect.rows or [], columns, "The model") or columns
+        columns = named_columns(expect.rows or [], columns, "The model") or columns
         refuse_rounding(expect.rows or [], columns)
         expected = _rows_sql(expect.rows or [], columns, "The model")
     names = ", ".join(column.quoted for column in columns)
@@ -188,13 +192,17 @@ def _compare(scope: RunScope, actual: str, expect: Fixture) -> str | None:
         f") as sides group by {names} having sum(dbt_side) != 0 "
         f"order by {names} limit {_SHOWN_ROWS}"
     )
-    if not rows:
-        return None
+    return difference([column.name for column in columns], [(row[1:], row[0]) for row in rows])
+
+
+def difference(names: Sequence[str], surplus: list[tuple[tuple[Any, ...], int]]) -> str | None:
+    """A table of the rows that differ, each with how many more of it the model gave."""
     shown = [
         (f"{abs(count)} {'unexpected' if count > 0 else 'missing'}", *map(_shown, cells))
-        for count, *cells in rows
+        for cells, count in surplus
+        if count
     ]
-    return text_table(["rows", *(column.name for column in columns)], shown)
+    return text_table(["rows", *names], shown[:_SHOWN_ROWS]) if shown else None
 
 
 def _shown(value: Any) -> str:

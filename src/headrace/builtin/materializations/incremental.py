@@ -42,15 +42,7 @@ def materialization_incremental_default(scope: NodeScope) -> dict[str, Any]:
                 widen_text(scope, rows, this)
                 columns = scope.call("process_schema_changes", mode, rows, this)
                 stored = scope.connection.columns(this)
-                unstored = diff_columns(scope, scope.connection.columns(rows), stored)
-                if unstored and mode != (config["on_schema_change"] or mode):
-                    raise Refusal(
-                        f"The new column '{unstored[0].name}' would be left out, because "
-                        "on_schema_change is not valid.",
-                        near=["on_schema_change"],
-                    )
-                hint = "Cast it in the model, or rebuild the table with --full-refresh."
-                refuse_loss(scope, rows, scope.connection.columns(rows), stored, hint)
+                check_new_rows(scope, rows, scope.connection.columns(rows), stored)
                 predicates = config.get("predicates") or config.get("incremental_predicates")
                 arguments = {
                     "target_relation": this,
@@ -66,6 +58,31 @@ def materialization_incremental_default(scope: NodeScope) -> dict[str, Any]:
                 else:
                     main(scope, sql)
     return {"relations": [this]}
+
+
+def check_new_rows(scope: NodeScope, rows: Any, new: list[Column], stored: list[Column]) -> None:
+    """Refuse rows that would lose a column or a value on their way into the table."""
+    given = scope.settings["on_schema_change"]
+    if given and given not in MODES and (lost := diff_columns(scope, new, stored)):
+        raise Refusal(
+            f"The new column '{lost[0].name}' would be left out, because on_schema_change is not "
+            "valid.",
+            near=["on_schema_change"],
+        )
+    hint = "Cast it in the model, or rebuild the table with --full-refresh."
+    refuse_loss(scope, rows, new, stored, hint)
+
+
+def check_retyping(scope: NodeScope, table: Any, stored: list[Column], new: list[Column]) -> None:
+    hint = "Cast it to the stored type, or rebuild the table with --full-refresh."
+    refuse_loss(scope, table, stored, new, hint)
+
+
+def limited_mode(scope: NodeScope, on_schema_change: str) -> str:
+    """Columns can depend on the data, so a run on part of it must not drop any."""
+    flags = scope.invocation.flags
+    is_risky = on_schema_change == "sync_all_columns" and (flags.empty or flags.sample)
+    return "append_new_columns" if is_risky else on_schema_change
 
 
 @macro
@@ -105,12 +122,8 @@ def process_schema_changes(
             "on_schema_change is 'fail'.",
             hint="Rebuild it with --full-refresh, or choose another on_schema_change.",
         )
-    # Columns can depend on the data, so a run on part of it must not drop any.
-    flags = scope.invocation.flags
-    syncing = on_schema_change == "sync_all_columns" and not (flags.empty or flags.sample)
-    if syncing:
-        hint = "Cast it to the stored type, or rebuild the table with --full-refresh."
-        refuse_loss(scope, target_relation, old, retyped, hint)
+    if limited_mode(scope, on_schema_change) == "sync_all_columns":
+        check_retyping(scope, target_relation, old, retyped)
         with altering(scope, target_relation) if retyped or removed else nullcontext():
             for column in retyped:
                 scope.call("alter_column_type", target_relation, column.name, column.dtype)

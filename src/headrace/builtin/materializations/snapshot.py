@@ -6,6 +6,7 @@ has its own id.
 
 from typing import Any
 
+from headrace.builtin.materializations import snapshot_faults as faults
 from headrace.builtin.materializations.guards import (
     by_name,
     refuse_change,
@@ -13,6 +14,7 @@ from headrace.builtin.materializations.guards import (
     repeated_key,
     same_key,
 )
+from headrace.builtin.materializations.snapshot_faults import bare
 from headrace.builtin.materializations.snapshot_strategies import (
     checked_columns,
     get_snapshot_table_column_names,
@@ -32,7 +34,7 @@ from headrace.builtin.registry import macro
 from headrace.context.scope import NodeScope
 from headrace.context.statements import Response, Statement
 from headrace.core.errors import CompileError, Refusal
-from headrace.core.values import as_list, plural
+from headrace.core.values import as_list
 from headrace.warehouses.column import Column
 from headrace.warehouses.relation import Relation, quote
 
@@ -40,10 +42,6 @@ from headrace.warehouses.relation import Relation, quote
 OLD, NEW = "snapshotted_data", "source_data"
 # Steps of dbt's own snapshot that have no counterpart here.
 _FOREIGN_STEPS = ("build_snapshot_table", "snapshot_staging_table", "snapshot_merge_sql")
-
-
-def _bare(name: str) -> str:
-    return name.strip('"').lower()
 
 
 @macro
@@ -102,12 +100,7 @@ class _Snapshot:
         rows = f"(\n{query}\n) as rows"
         source = f"select *, {self.keyed}, {self.seen_at} as dbt_seen_at from {rows}"
         columns = self.connection.describe(source)[: -len(self.keys) - 1]
-        own = {_bare(name) for name in self.meta}
-        if taken := [column.name for column in columns if column.name.lower() in own]:
-            raise Refusal(
-                f"The query gives a column '{taken[0]}', which the snapshot needs for its own use.",
-                hint="Leave it out or rename it, or set snapshot_meta_column_names.",
-            )
+        faults.refuse_own_columns([column.name for column in columns], self.meta)
         if not self.exists:
             self._create(f"({source}) as source", columns)
             return
@@ -122,11 +115,7 @@ class _Snapshot:
         with staged(self.scope, f"select distinct * from {rows}", "distinct") as once:
             self.connection.execute(f"delete from {rows};\ninsert into {rows} select * from {once}")
         if key := repeated_key(self.scope, rows, self.unique_key):
-            raise Refusal(
-                f"The query gives different rows for one key: {key}. The history is unchanged.",
-                near=["unique_key"],
-                hint="Keep one row for each key, or add the columns that tell them apart.",
-            )
+            faults.refuse_rival_rows(key)
 
     def _version(self, columns: list[Column], start: str, stamp: str) -> tuple[str, str]:
         """The column list and the select list of a new current version."""
@@ -152,22 +141,16 @@ class _Snapshot:
         """Refuse a table that cannot take these rows as they are, or give its columns."""
         widen_text(self.scope, rows, self.this)
         stored = by_name(self.connection.columns(self.this))
-        if missing := [name for name in self.meta if _bare(name) not in stored]:
+        if missing := [name for name in self.meta if bare(name) not in stored]:
             raise Refusal(
                 f"{self.this} is not this snapshot's table: it lacks {', '.join(missing)}."
             )
-        if new := [k for k in self.unique_key if _bare(k) in by_name(columns).keys() - stored]:
-            raise Refusal(
-                f"The history has no column {new[0]}, so no stored row would match the new key.",
-                near=["unique_key"],
-                hint="Add the column to the snapshot table, and fill it in.",
-            )
-        hint = "Widen the snapshot table's column with ALTER TABLE, or cast the value."
-        refuse_loss(self.scope, rows, columns, stored.values(), hint)
+        faults.refuse_new_key(self.unique_key, by_name(columns).keys() - stored)
+        refuse_loss(self.scope, rows, columns, stored.values(), faults.WIDEN)
         if self.seen_at != self.now:
             seen = self.connection.columns(rows)[-1]
             for name in (self.updated, self.start):
-                refuse_change(self.scope, rows, seen, stored[_bare(name)], hint)
+                refuse_change(self.scope, rows, seen, stored[bare(name)], faults.WIDEN)
         return stored
 
     def _extend(self, rows: Relation, columns: list[Column]) -> None:
@@ -175,9 +158,9 @@ class _Snapshot:
         added = [column for column in columns if column.name.lower() not in stored]
         self.scope.call("create_columns", self.this, added)
         types = {c.quoted: stored.get(c.name.lower(), c).dtype for c in columns}
-        has_marks = _bare(self.deleted) in stored
+        has_marks = bare(self.deleted) in stored
         is_marker = f"coalesce({OLD}.{self.deleted} = 'True', false)" if has_marks else "false"
-        is_time = stored[_bare(self.start)].dtype.upper().startswith(("TIME", "DATE"))
+        is_time = stored[bare(self.start)].dtype.upper().startswith(("TIME", "DATE"))
         changed = self._changed(rows, types, added)
         if self.strategy == "timestamp" and not self.custom:
             self._warn_of_still_clock(rows, f"not ({is_marker} or {changed})", types)
@@ -284,8 +267,7 @@ class _Snapshot:
         with staged(self.scope, gone, "gone") as deletions:
             emptied = f"select 1 from {deletions} where not exists (select 1 from {rows}) limit 1"
             if self.connection.query(emptied):
-                message = "The query gave no rows, so every row is recorded as deleted."
-                self.scope.warn(message, "SnapshotSourceEmpty", "hard_deletes")
+                faults.warn_of_empty_source(self.scope)
             self.connection.execute(self._close(deletions))
             if self.marks:
                 meta = {
@@ -294,7 +276,7 @@ class _Snapshot:
                     self.start: "dbt_starts_at",
                     self.deleted: "'True'",
                 }
-                changed = {_bare(name) for name in meta}
+                changed = {bare(name) for name in meta}
                 values = {c.quoted: c.quoted for key, c in stored.items() if key not in changed}
                 values |= meta
                 self.connection.execute(
@@ -303,27 +285,16 @@ class _Snapshot:
                 )
 
     def _refuse_other_forever(self, changes: Relation) -> None:
-        """No deletion ends a version far in the future; an earlier dbt_valid_to_current does."""
         for (end,) in self.connection.query(
             f"select cast(dbt_floor as varchar) from {changes} where dbt_follows is null and "
             f"dbt_floor > greatest({self.now}, dbt_last_start) + interval '2 days' limit 1"
         ):
-            raise Refusal(
-                f"The history has versions whose {self.end} is {end}, but dbt_valid_to_current "
-                "does not say that these are current.",
-                near=["dbt_valid_to_current"],
-                hint="Set dbt_valid_to_current to that value, or update the stored rows.",
-            )
+            faults.refuse_other_forever(self.end, end)
 
     def _warn_of_moved_starts(self, changes: Relation) -> None:
         count = self.connection.query(f"select count(*) from {changes} where dbt_moved")[0][0]
         if count and self.seen_at != self.now:
-            self.scope.warn(
-                f"In {plural(count, 'row')}, {self.seen_at} is not later than the history before "
-                "it, so the new version starts at the time of this run.",
-                "SnapshotTimestampWarning",
-                "updated_at",
-            )
+            faults.warn_of_moved_starts(self.scope, count, self.seen_at)
 
     def _warn_of_still_clock(self, rows: Relation, unmoved: str, types: dict[str, str]) -> None:
         count = self.connection.query(
@@ -331,9 +302,4 @@ class _Snapshot:
             f"on {self._same_key(OLD, NEW)} where {unmoved} and ({self._differs(types)})"
         )[0][0]
         if count:
-            self.scope.warn(
-                f"{plural(count, 'row')} changed while {self.seen_at} did not move forward, so "
-                "the timestamp strategy does not record the change.",
-                "SnapshotTimestampWarning",
-                "updated_at",
-            )
+            faults.warn_of_still_clock(self.scope, count, self.seen_at)
