@@ -251,3 +251,12 @@ def test_the_tree_and_the_chart(project):
         "  style n0 stroke-width:3px",
     ]
     assert "Did you mean 'm'?" in project.run("lineage mm.w", expect=2).stderr
+
+
+def test_a_column_with_a_dot_in_its_name_is_no_field(project):
+    table = "{name: t, columns: [{name: a.b}]}"
+    project.write("models/s.yml", f"sources: [{{name: raw, tables: [{table}]}}]")
+    project.write("models/m.sql", "select * from {{ source('raw', 't') }}")
+    project.query('create schema raw; create table raw.t ("a.b" bigint)')
+    project.run("docs generate")
+    assert [column["name"] for column in lineage(project, "m")["columns"]] == ["a.b"]

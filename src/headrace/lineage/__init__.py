@@ -21,6 +21,25 @@ every column of its node.
 """
 
 from headrace.lineage.project import Lineage
-from headrace.lineage.trace import ALL, RELATIONS, Column, Edge, Trace, Unknown
+from headrace.lineage.trace import (
+    ALL,
+    RELATIONS,
+    Column,
+    Edge,
+    Trace,
+    Unknown,
+    bare_name,
+    whole_name,
+)
 
-__all__ = ["ALL", "RELATIONS", "Column", "Edge", "Lineage", "Trace", "Unknown"]
+__all__ = [
+    "ALL",
+    "RELATIONS",
+    "Column",
+    "Edge",
+    "Lineage",
+    "Trace",
+    "Unknown",
+    "bare_name",
+    "whole_name",
+]

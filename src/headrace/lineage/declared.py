@@ -11,7 +11,7 @@ from headrace.context.runtime import Runtime
 from headrace.core.errors import Failure
 from headrace.core.nodes import Code, Node, Seed
 from headrace.core.resources import Source
-from headrace.lineage.trace import ALL, Column, Trace, Unknown
+from headrace.lineage.trace import ALL, Column, Trace, Unknown, bare_name, whole_name
 
 # For each unique id, its columns' types by name, in order.
 Catalog = Mapping[str, Mapping[str, str | None]]
@@ -50,10 +50,9 @@ def declared(member: Node | Source, catalog: Catalog, unknown: Unknown | None = 
     is_contract = isinstance(member, Code) and member.contract.enforced and bool(member.columns)
     built = {} if is_contract else catalog.get(member.unique_id, {})
     types = {name.lower(): kind for name, kind in built.items()}
-    for name, column in member.columns.items():
-        name = bare_name(name)
-        # `a.b` describes a field of the column `a`.
-        if (whole := name.partition(".")[0]) != name:
+    for written, column in member.columns.items():
+        name, whole = bare_name(written), whole_name(written)
+        if whole != name and name not in types:
             types.setdefault(whole, None)
         elif not types.get(name):
             types[name] = column.data_type
@@ -64,11 +63,6 @@ def declared(member: Node | Source, catalog: Catalog, unknown: Unknown | None = 
         tables=list(member.parents),
         unknown=unknown,
     )
-
-
-def bare_name(name: str) -> str:
-    """A column's name as lineage spells it."""
-    return name.strip(' "`').lower()
 
 
 def seed_trace(runtime: Runtime, seed: Seed, catalog: Catalog) -> Trace:

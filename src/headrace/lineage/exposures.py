@@ -6,7 +6,7 @@ from typing import Any
 from headrace.core.errors import ProjectError
 from headrace.core.manifest import Manifest
 from headrace.core.resources import Exposure
-from headrace.lineage.trace import ALL, Trace, Unknown
+from headrace.lineage.trace import ALL, Trace, Unknown, whole_name
 
 KEY = "referenced_columns"
 _CALL = re.compile(r"\s*(?:\{\{)?\s*(ref|source)\s*\((.*)\)\s*(?:\}\})?\s*$", re.S)
@@ -20,7 +20,9 @@ def exposure_trace(manifest: Manifest, exposure: Exposure) -> Trace:
         named = referenced_columns(manifest, exposure)
     except ProjectError as error:
         named, trace.unknown = {}, Unknown("compile", str(error))
-    trace.reads = [(key, name) for key in exposure.parents for name in sorted(named.get(key, ALL))]
+    trace.reads = [
+        (key, name) for key in exposure.parents for name in sorted(named.get(key, [ALL]))
+    ]
     return trace
 
 
@@ -39,8 +41,7 @@ def referenced_columns(manifest: Manifest, exposure: Exposure) -> dict[str, set[
             message = f"names {node}, which is not in its depends_on"
             raise _error(manifest, exposure, message, node, None)
         for parent in parents:
-            # `a.b` is a field of the column `a`.
-            found.setdefault(parent, set()).add(name.lower().partition(".")[0])
+            found.setdefault(parent, set()).add(whole_name(name))
     return found
 
 

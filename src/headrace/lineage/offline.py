@@ -34,8 +34,6 @@ class Compiled(NamedTuple):
     asked: bool
     # Parents whose columns the template listed, though there may be more than are known.
     assumed: list[str]
-    # The keys of the outside values that it used (see parse.cache).
-    reads: set[str]
 
 
 def relation_of(runtime: Runtime, member: Member) -> Relation:
@@ -78,8 +76,7 @@ class OfflineCompiler:
     def compile(self, node: Code, parents: list[Parent], built: Trace | None) -> Compiled:
         """`built` is what the node's own table holds, or None before its first build."""
         warehouse = _Imagined(self, node, parents, built)
-        scope = self._scope(node, warehouse)
-        sql, partial = render(scope, node), warehouse.partly_known
+        sql, partial = render(self._scope(node, warehouse), node), warehouse.partly_known
         if warehouse.queries:
             empty = _Imagined(self, node, parents, built)
             empty.answer = None
@@ -92,7 +89,7 @@ class OfflineCompiler:
                 name = self.runtime.manifest.members[key].label_in_logs
                 raise Untraceable("input columns", f"it depends on the unknown columns of {name}")
         branch = Branch(sql, warehouse.queries)
-        return Compiled(branch, warehouse.asked, sorted(partial), scope.reads)
+        return Compiled(branch, warehouse.asked, sorted(partial))
 
     def _scope(self, node: Code, warehouse: "_Imagined") -> RunScope:
         scope = _OfflineScope(self.runtime, node, warehouse)

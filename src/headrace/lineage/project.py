@@ -14,11 +14,11 @@ from headrace.core.nodes import Code, GenericTest, Member, Seed
 from headrace.core.resources import Exposure, Source
 from headrace.core.values import as_list
 from headrace.lineage.cache import TraceCache
-from headrace.lineage.declared import Catalog, bare_name, declared, read_catalog, seed_trace
+from headrace.lineage.declared import Catalog, declared, read_catalog, seed_trace
 from headrace.lineage.exposures import exposure_trace
 from headrace.lineage.offline import OfflineCompiler, relation_of
 from headrace.lineage.request import Parent, Request
-from headrace.lineage.trace import RELATIONS, Edge, Trace, Unknown, Untraceable
+from headrace.lineage.trace import RELATIONS, Edge, Trace, Unknown, Untraceable, bare_name
 
 if TYPE_CHECKING:
     from headrace.lineage.sql.analysis import Analyser
@@ -46,8 +46,6 @@ class Lineage:
         )
         # Ids to use in marks in place of nodes' own, to compare across a change of id.
         self.labels: dict[str, str] = {}
-        # The outside values that compiling each node used (see parse.cache).
-        self.inputs: dict[str, set[str]] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -120,7 +118,7 @@ class Lineage:
         ):
             return None
         other = next((parent for parent in test.parents if parent != tested), tested)
-        reads = [(k, bare_name(str(n))) for k, n in zip((tested, other), names, strict=False)]
+        reads = [(k, bare_name(n)) for k, n in zip((tested, other), names, strict=False)]
         rows = [Edge(*read, "filter") for read in reads]
         return Trace(rows=rows, reads=reads, tables=list(test.parents))
 
@@ -146,7 +144,6 @@ class Lineage:
         runtime, members = self.runtime, self.manifest.members
         parents = [self._parent(k) for k in node.parents if members[k].resource_type in RELATIONS]
         first = self._compiler.compile(node, parents, None)
-        self.inputs[node.unique_id] = first.reads
         request = Request(
             runtime.dialect.grammar,
             runtime.dialect.using_columns_first,
@@ -162,7 +159,6 @@ class Lineage:
                 later = self._compiler.compile(node, parents, trace)
             except Untraceable as stop:  # The first build still shows which columns there are.
                 return msgspec.structs.replace(trace, unknown=stop.unknown)
-            first.reads.update(later.reads)
             if later.branch != first.branch:
                 request.branches.append(later.branch)
                 request.assumed = sorted({*first.assumed, *later.assumed})

@@ -1,5 +1,6 @@
 """What lineage knows of one node. Everything here is plain data, and is cached as it stands."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Literal
 
@@ -11,6 +12,17 @@ RELATIONS = ("model", "seed", "snapshot", "source")
 # A template that lists a relation's columns sees this name last, where there may be more.
 UNLISTED = "headrace_unlisted"
 Cause = Literal["python", "live query", "input columns", "compile", "syntax", "unsupported", "name"]
+
+
+def bare_name(name: object) -> str:
+    """A column's name as lineage spells it."""
+    return str(name).strip(' "`').lower()
+
+
+def whole_name(name: str) -> str:
+    """The column that a name in YAML is about: `a.b` is a field of `a`, and `"a.b"` is a column."""
+    is_quoted = name.count('"') == 2 and name.strip()[0] == name.strip()[-1] == '"'
+    return bare_name(name if is_quoted else name.partition(".")[0])
 
 
 class Edge(Struct, frozen=True, order=True, array_like=True):
@@ -81,3 +93,16 @@ class Trace(Struct, array_like=True, dict=True):
             Edge(edge.node, name, "copy") if edge.kind == "copy" else edge for edge in others.inputs
         ]
         return Column(name, None, inputs, others.mark.replace(ALL, name))
+
+    def not_produced(self, declared: Iterable[str]) -> list[str]:
+        """Those of the names in YAML that are neither a column nor a field of one."""
+        return [
+            name
+            for name in declared
+            if self.column(bare_name(name)) is None and self.column(whole_name(name)) is None
+        ]
+
+    def not_declared(self, declared: Iterable[str]) -> list[str]:
+        """The columns that none of the names in YAML is about."""
+        known = {spelling for name in declared for spelling in (bare_name(name), whole_name(name))}
+        return [column.name for column in self.columns if column.name not in known]

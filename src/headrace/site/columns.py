@@ -6,8 +6,7 @@ from headrace.artifacts.catalog import Catalog
 from headrace.core.manifest import Manifest
 from headrace.core.nodes import ColumnInfo, Node
 from headrace.core.resources import Source
-from headrace.lineage import Edge, Lineage
-from headrace.lineage.declared import bare_name
+from headrace.lineage import Edge, Lineage, bare_name, whole_name
 
 _SAME_VALUES = ("copy", "rename")
 _NO_COLUMNS = ("test", "operation", "function")
@@ -55,8 +54,7 @@ class Columns:
             found = {each.name: SiteColumn(each.name, each.type) for each in trace.columns}
         for declared in member.columns.values():
             name = bare_name(declared.name)
-            # `a.b` describes a field of the column `a`.
-            absent = bool(table) and name not in found and name.partition(".")[0] not in found
+            absent = bool(table) and name not in found and whole_name(declared.name) not in found
             column = found.setdefault(name, SiteColumn(declared.name, None, absent=absent))
             column.declared = declared
             column.description = declared.description.strip() or column.description

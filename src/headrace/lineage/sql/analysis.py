@@ -129,16 +129,17 @@ class _Relations:
 
     def __init__(self, request: Request) -> None:
         self._request = request
+        self._by_name: dict[str, list[Parent]] = {}
+        for parent in request.parents:
+            for name in set(names_of(parent.key)):
+                self._by_name.setdefault(name, []).append(parent)
         self.own: Table | None = None
         self.read_own = False
         self.outside: set[str] = set()
 
     def find(self, parts: list[str]) -> Table:
         name = ".".join(parts)
-        parents = [p for p in self._request.parents if name in names_of(p.key)]
-        if len(parents) == 1:
-            return _table_of(parents[0])
-        if parents:
+        if parents := self._by_name.get(name):
             return _both(*map(_table_of, parents))
         if self.own is not None and name in names_of(self._request.own_key):
             self.read_own = True
