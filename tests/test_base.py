@@ -4,7 +4,8 @@ import pytest
 
 from harness.packages import GIT_ENV, Repository, package_files, tree
 from harness.project import Project
-from headrace.commands.base_state import runtime_at
+from headrace.commands.base_state import project_at
+from headrace.commands.session import open_session
 from headrace.compile.compiler import render
 from headrace.compile.scope import RunScope
 from headrace.core.invocation import Invocation
@@ -116,6 +117,7 @@ def test_other_packages_come_from_the_installed_folder(project, repository, tmp_
     declare(kit="v2", extra="v1")
     assert changed(project) == ["extra_model"]
     assert "kit has another version" in project.run("ls -s state:modified --base HEAD").output
+    assert project.run("impact --base HEAD").output.count("kit has another version") == 1
     project.remove("package-lock.yml")
     assert "list of packages differs" in project.run("ls -s state:modified --base HEAD").output
     declare()
@@ -169,6 +171,6 @@ def test_a_commits_models_compile_with_its_macros_and_todays_target(project, rep
     repository.commit()
     project.write("macros/m.sql", "{% macro one() %}2{% endmacro %}")
     invocation = Invocation({"target": "ci"}, project.env, str(project.root), lambda event: None)
-    with runtime_at(invocation, "HEAD") as runtime:
+    with open_session(invocation) as session, project_at(session, "HEAD") as (_, runtime):
         node = runtime.manifest.nodes["model.shop.report"]
         assert render(RunScope(runtime, node), node) == 'select 1 from "shop"."ci"."orders"'

@@ -301,3 +301,26 @@ def test_the_state_may_be_the_target_folder(chain):
     chain.replace("models/orders.sql", "amount,", "")
     for _ in range(2):
         changes(chain, "--state target", expect=1)
+
+
+def test_an_exposure_may_quote_the_column_that_it_reads(chain):
+    chain.write("models/e.yml", EXPOSURES.replace("column_name: id", """column_name: '"ID"'"""))
+    save(chain)
+    chain.write("models/orders.sql", ORDERS.replace("select id,", "select"))
+    assert brief(changes(chain)) == [("breaking", "orders", "id", "export")]
+
+
+@pytest.mark.parametrize("entry", ["name: a.b, quote: true", """name: '"a.b"'"""])
+def test_a_contracts_new_column_may_have_a_dot_in_its_name(project, entry):
+    project.write("models/fees.sql", "select 1 as id, 2 as fee")
+    project.write("models/c.yml", CONTRACT)
+    save(project)
+    project.write("models/fees.sql", 'select 1 as id, 2 as fee, 3 as "a.b"')
+    project.write("models/c.yml", f"{CONTRACT}      - {{{entry}, data_type: int}}\n")
+    assert brief(changes(project)) == [("additive", "fees", None)]
+
+
+def test_an_owner_may_have_several_names(chain):
+    chain.write("models/e.yml", EXPOSURES.replace("name: Finance", "name: [Ann, Bo]"))
+    for command in ("impact --column orders.amount", "exposures"):
+        assert "Ann, Bo (finance@example.com)" in chain.run(command).stdout

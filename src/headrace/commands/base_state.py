@@ -24,7 +24,7 @@ from headrace.parse.loader import Loader
 from headrace.project.discovery import discover
 from headrace.project.git import Checkout, Git, GitError
 from headrace.project.project import FILE
-from headrace.project.workspace import Workspace, load_root_alone, load_workspace
+from headrace.project.workspace import load_root_alone, load_workspace
 
 if TYPE_CHECKING:
     from headrace.commands.session import Session
@@ -82,40 +82,32 @@ class _WatchedEnvironment(dict[str, str]):
 
 def saved_at(session: "Session", ref: str) -> Saved:
     """The state at a commit. The last one used is kept in the target folder."""
-    workspace, flags = session.runtime.workspace, session.flags
-    base = _Base(workspace, ref)
-    path = os.path.join(workspace.target_folder, _CACHE_FILE)
-    results = session.saved(flags.state) if flags.state else None
-    with suppress(OSError, msgspec.DecodeError), open(path, "rb") as file:
-        record = msgspec.msgpack.decode(file.read(), type=_Record)
-        if flags.partial_parse and record.key == base.key(record.reads):
-            manifest = msgspec.json.decode(record.manifest, type=SavedManifest)
-            for warning in record.warnings:
-                session.invocation.warn(warning)
-            return _SavedCommit(manifest, results)
-    session.loader.cache.save()  # The commit's parse starts from it.
+    base = _Base(session, ref)
+    results = session.saved(session.flags.state) if session.flags.state else None
+    if cached := base.cached():
+        manifest, warnings = cached
+        for warning in warnings:
+            session.invocation.warn(warning)
+        return _SavedCommit(manifest, results)
     with base.parsed() as runtime:
-        write_manifest(runtime)
-        written = os.path.join(runtime.workspace.target_folder, "manifest.json")
-        data = read_bytes(written, written, limited=False)
-    if base.reads is not None:
-        record = _Record(base.reads, base.key(base.reads), base.warnings, memoryview(data))
-        with suppress(Failure, OSError):  # A run does not need its cache.
-            write_atomically(path, msgspec.msgpack.encode(record))
-    return _SavedCommit(msgspec.json.decode(data, type=SavedManifest), results)
+        return _SavedCommit(base.keep(runtime), results)
 
 
 @contextmanager
-def runtime_at(invocation: Invocation, ref: str) -> Iterator[Runtime]:
-    """The parsed project at a commit, ready to compile. Its files last as long as the block."""
-    with _Base(load_workspace(_twin(invocation)), ref, invocation).parsed() as runtime:
-        yield runtime
+def project_at(session: "Session", ref: str) -> Iterator[tuple[SavedManifest, Runtime]]:
+    """The state at a commit, and its project ready to compile. The files last for the block."""
+    base = _Base(session, ref)
+    with base.parsed() as runtime:
+        cached = base.cached()
+        yield cached[0] if cached else base.keep(runtime), runtime
 
 
 class _Base:
-    def __init__(self, workspace: Workspace, ref: str, user: Invocation | None = None) -> None:
-        self._workspace = workspace
-        self._invocation = invocation = user or workspace.invocation
+    def __init__(self, session: "Session", ref: str) -> None:
+        self._loader = session.loader
+        self._workspace = workspace = session.runtime.workspace
+        self._invocation = invocation = session.invocation
+        self._path = os.path.join(workspace.target_folder, _CACHE_FILE)
         self._ref = ref
         root = os.path.realpath(workspace.root.root)
         try:
@@ -132,11 +124,29 @@ class _Base:
                 "`git fetch origin main`, and use --base origin/main.",
             )
         self._commit = commit
-        self.warnings: list[Diagnostic] = []
+        self._warnings: list[Diagnostic] = []
         # The outside values that parsing read; None if another parse might differ regardless.
-        self.reads: list[str] | None = None
+        self._reads: list[str] | None = None
 
-    def key(self, reads: Iterable[str]) -> str:
+    def cached(self) -> tuple[SavedManifest, list[Diagnostic]] | None:
+        with suppress(OSError, msgspec.DecodeError), open(self._path, "rb") as file:
+            record = msgspec.msgpack.decode(file.read(), type=_Record)
+            if self._invocation.flags.partial_parse and record.key == self._key(record.reads):
+                return msgspec.json.decode(record.manifest, type=SavedManifest), record.warnings
+        return None
+
+    def keep(self, runtime: Runtime) -> SavedManifest:
+        """The manifest of what `parsed` gave. It is cached if a later parse would give the same."""
+        write_manifest(runtime)
+        written = os.path.join(runtime.workspace.target_folder, "manifest.json")
+        data = read_bytes(written, written, limited=False)
+        if self._reads is not None:
+            record = _Record(self._reads, self._key(self._reads), self._warnings, memoryview(data))
+            with suppress(Failure, OSError):  # A run does not need its cache.
+                write_atomically(self._path, msgspec.msgpack.encode(record))
+        return msgspec.json.decode(data, type=SavedManifest)
+
+    def _key(self, reads: Iterable[str]) -> str:
         workspace, invocation = self._workspace, self._invocation
         values = [
             invocation.env.get(name) if kind == "env" else getattr(invocation.flags, name, None)
@@ -165,7 +175,7 @@ class _Base:
                 runtime = self._load(checkout, root, os.path.join(scratch, "target"))
             except Failure as failure:
                 raise self._dated(failure, root) from None
-            for warning in self.warnings:
+            for warning in self._warnings:
                 self._invocation.warn(warning)
             try:
                 yield runtime
@@ -190,7 +200,7 @@ class _Base:
         )
         twin.env = env = _WatchedEnvironment(twin.env)
         templates, project = load_root_alone(twin)
-        self.warnings = provide_packages(project, templates, checkout, self._git.folder, current)
+        self._warnings = provide_packages(project, templates, checkout, self._git.folder, current)
         workspace = load_workspace(twin)
         for each in workspace.projects.values():
             for folder in (*each.settings.source_paths, *(each.settings.docs_paths or ())):
@@ -198,6 +208,7 @@ class _Base:
                     checkout.add(os.path.join(os.path.realpath(each.root), folder))
         loader = Loader(workspace)
         # Most files have not changed, so today's parse answers for them, by their content.
+        self._loader.cache.save()
         today = Cache(current.target_folder, twin.flags.partial_parse)
         loader.cache.previous = today.previous
         loader.cache.code.update(today.code)
@@ -206,7 +217,7 @@ class _Base:
         if not checkout.is_loose and "invocation:" not in reads:
             written = repr([each.unrendered for each in workspace.projects.values()])
             names = (name for name in env.read if not _is_credential(twin, name))
-            self.reads = sorted(
+            self._reads = sorted(
                 {read for read in reads if read.startswith(("env:", "flag:"))}
                 | {f"env:{name}" for name in names}
                 | {f"flag:{name.lower()}" for name in _FLAG.findall(written)}

@@ -4,6 +4,7 @@ from contextlib import AbstractContextManager, nullcontext
 
 import msgspec
 
+from headrace.artifacts.saved import SavedManifest
 from headrace.commands.session import Session, open_session
 from headrace.context.runtime import Runtime
 from headrace.core.errors import UsageError
@@ -60,7 +61,7 @@ def _readers(session: Session, lineage: Lineage, columns: list[str], is_selectio
     starts = [find_spot(lineage, text, needs_column=True) for text in columns]
     if is_selection:
         starts += map(Spot, session.select((*RELATIONS, "function")))
-    if not starts and not any(word.count("state:") for word in session.flags.select):
+    if not starts and not any("state:" in word for word in session.flags.selected_words):
         raise UsageError("The selection holds no model, seed, snapshot or source.")
     flow, members = Flow(lineage), session.manifest.members
     for warning in flow.misspelt():
@@ -76,15 +77,14 @@ def _readers(session: Session, lineage: Lineage, columns: list[str], is_selectio
 def _verdicts(session: Session, lineage: Lineage, fail_on: Threshold | None) -> Verdicts:
     settings = load_section(session.invocation, "impact", Settings)
     settings.fail_on = fail_on or settings.fail_on
-    saved = session.state.manifest
-    with _earlier(session) as earlier:
+    with _earlier(session) as (saved, earlier):
         versions = Versions(Flow(lineage), earlier, saved)
         return Verdicts.of(review(versions, settings, knows_old_vars=bool(session.flags.base)))
 
 
-def _earlier(session: Session) -> AbstractContextManager[Runtime]:
+def _earlier(session: Session) -> AbstractContextManager[tuple[SavedManifest, Runtime]]:
     if session.flags.base:
-        from headrace.commands.base_state import runtime_at
+        from headrace.commands.base_state import project_at
 
-        return runtime_at(session.invocation, session.flags.base)
-    return nullcontext(runtime_from(session.state, session.runtime))
+        return project_at(session, session.flags.base)
+    return nullcontext((session.state.manifest, runtime_from(session.state, session.runtime)))

@@ -4,14 +4,10 @@ from typing import Any
 
 from msgspec import Struct
 
-from headrace.core.manifest import Manifest
-from headrace.core.nodes import Member
 from headrace.core.resources import Exposure
-from headrace.core.values import as_list
 from headrace.impact.flow import WHOLE, Flow, Reach, Spot
+from headrace.impact.owners import by_maturity, group_owner, owner_text
 from headrace.lineage.exposures import KEY
-
-_MATURITIES = ("high", "medium", "low", None)
 
 
 class Hop(Struct, frozen=True):
@@ -62,20 +58,6 @@ class Affected(Struct):
     tests: list[Reached] = []
 
 
-def owner_text(owner: dict[str, Any]) -> str:
-    name, emails = owner.get("name"), ", ".join(map(str, as_list(owner.get("email"))))
-    return f"{name} ({emails})" if name and emails else str(name or emails)
-
-
-def owner_of(manifest: Manifest, member: Member) -> str | None:
-    """An exposure's owner, or the owner of a node's group."""
-    if isinstance(member, Exposure):
-        return owner_text(member.owner)
-    name = getattr(member, "group", None)
-    group = name and next((g for g in manifest.groups.values() if g.name == name), None)
-    return owner_text(group.owner) if group else None
-
-
 def summarise(flow: Flow, reach: Reach) -> Affected:
     members = flow.manifest.members
     paths: dict[Spot, list[Hop]] = {}
@@ -110,12 +92,8 @@ def summarise(flow: Flow, reach: Reach) -> Affected:
                     Spot(key) in spots,
                     [spot.column for spot in spots if spot.column != WHOLE],
                     unknown.message if unknown else None,
-                    owner_of(flow.manifest, member),
+                    group_owner(flow.manifest, member),
                 )
             )
     affected.exposures.sort(key=by_maturity)
     return affected
-
-
-def by_maturity(exposure: ReachedExposure) -> tuple[int, str]:
-    return _MATURITIES.index(exposure.maturity), exposure.name

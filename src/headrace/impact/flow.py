@@ -1,6 +1,6 @@
 """The lineage of a whole project as one graph, to be followed downstream."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from headrace.core.errors import Diagnostic, suggestion
@@ -38,8 +38,8 @@ class _Uses:
         self.of_rows: list[Step] = []
         self.of_unlisted: list[Step] = []
         # Readers that pass on, by `select *`, the columns that they do not list.
-        self.passing: list[str] = []
-        self.named: dict[str, list[str]] = {}
+        self.passing: dict[str, None] = {}
+        self.named: dict[str, set[str]] = {}
 
 
 class Flow:
@@ -47,6 +47,7 @@ class Flow:
         self.lineage = lineage
         self.manifest = manifest = lineage.manifest
         self._uses: dict[str, _Uses] = {}
+        self._readers: dict[str, dict[str, None]] = {}
         # The graph lacks the readers that name a relation without ref().
         self._hidden: dict[str, list[str]] = {}
         for key, member in manifest.members.items():
@@ -58,12 +59,16 @@ class Flow:
             k: referenced_columns(manifest, e) for k, e in manifest.exposures.items()
         }
 
-    def readers(self, key: str) -> list[str]:
-        return sorted({*self.manifest.graph.children[key], *self._hidden.get(key, ())})
+    def readers(self, key: str) -> Collection[str]:
+        """In order of their ids."""
+        if key not in self._readers:
+            found = (*self.manifest.graph.children[key], *self._hidden.get(key, ()))
+            self._readers[key] = dict.fromkeys(sorted(found))
+        return self._readers[key]
 
-    def naming(self, spot: Spot) -> list[str]:
+    def naming(self, spot: Spot) -> Collection[str]:
         """The readers that ask for a column by name, and so fail without it."""
-        return self._uses_of(spot.node).named.get(spot.column, [])
+        return self._uses_of(spot.node).named.get(spot.column, ())
 
     def names_read(self, key: str) -> Iterable[str]:
         return self._uses_of(key).named
@@ -106,14 +111,16 @@ class Flow:
             yield from uses.by_column.get(spot.column, ())
         yield from uses.of_any
         yield from uses.of_unlisted if spot.column not in listed else ()
-        yield from self.passed_on(spot)
-
-    def passed_on(self, spot: Spot) -> Iterator[Step]:
-        """Where `select *` takes a column that its readers do not list."""
-        for reader in self._uses_of(spot.node).passing:
-            trace = self.lineage.of(reader)
-            if spot.column not in trace.by_name and spot.column not in trace.excluded:
+        for reader in uses.passing:
+            if self.passes_on(spot, reader):
                 yield Step(Spot(reader, spot.column), "copy")
+
+    def passes_on(self, spot: Spot, reader: str) -> bool:
+        """Whether a reader's `select *` takes a column that the reader does not list."""
+        if reader not in self._uses_of(spot.node).passing:
+            return False
+        trace = self.lineage.of(reader)
+        return spot.column not in trace.by_name and spot.column not in trace.excluded
 
     def reach(self, starts: Iterable[Spot]) -> Reach:
         """Breadth first, so that each path back is a shortest one."""
@@ -147,7 +154,7 @@ class Flow:
         if key in trace.tables:
             uses.of_rows.append(Step(whole, "rows" if has_columns else own))
         for name in named:
-            uses.named.setdefault(name, []).append(reader)
+            uses.named.setdefault(name, set()).add(reader)
             if not has_columns:
                 uses.by_column.setdefault(name, []).append(Step(whole, own))
         # A test passes or fails by its rows, whatever columns it shows.
@@ -163,6 +170,6 @@ class Flow:
                 elif edge.column != ALL:
                     uses.by_column.setdefault(edge.column, []).append(step)
                 elif edge.kind == "copy":
-                    uses.passing.append(reader)
+                    uses.passing[reader] = None
                 else:
                     uses.of_any.append(step)

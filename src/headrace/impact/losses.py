@@ -36,7 +36,7 @@ def _passes_on(versions: Versions, spot: Spot, reader: str) -> bool:
     if reader in versions.diffs and spot.column in versions.diffs[reader].removed:
         before = versions.old_trace(versions.members[reader]).column(spot.column)
         return before is not None and spot.node in {versions.key_now(e.node) for e in before.inputs}
-    return Step(Spot(reader, spot.column), "copy") in versions.flow.passed_on(spot)
+    return versions.flow.passes_on(spot, reader)
 
 
 def _judge(

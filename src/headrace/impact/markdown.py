@@ -1,6 +1,5 @@
 """A report as a pull-request comment, in which a project's own words stay text."""
 
-import re
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from urllib.parse import quote
@@ -13,35 +12,16 @@ from headrace.impact.report import (
     counted,
     exposures_of,
     extent,
-    one_line,
     path_text,
     shortened,
 )
+from headrace.impact.wording import CELL_LETTERS, code, prose
 
 # By which a workflow finds its earlier comment.
 MARKER = "<!-- headrace-impact -->"
 # GitHub refuses a comment of more than 65,536 characters, and one has at most five tables.
 _TABLE_LETTERS = 11_000
-_CELL_LETTERS = 400
 _GRAPH_VERTICES = 15
-_SYNTAX = re.compile(r"[\\`*\[\]<>|&~!$]|(?<![^\W_])_|_(?![^\W_])")
-_QUOTED = re.compile(r"(?<!\w)'([^']+)'(?!\w)")
-_LIVE = re.compile(r"(?<=[@#])|(?<=:)(?=//)|(?<=www)(?=\.)")
-
-
-def code(text: object) -> str:
-    words = one_line(text)
-    words = words[:_CELL_LETTERS] + "..." * (len(words) > _CELL_LETTERS)
-    fence = "`" * (max(map(len, re.findall("`+", words)), default=0) + 1)
-    space = " " * (len(fence) > 1)
-    return f"{fence}{space}{words}{space}{fence}".replace("|", "\\|")
-
-
-def prose(text: str) -> str:
-    """A message, with the names that it quotes set as code."""
-    parts = _QUOTED.split(one_line(text)[: 2 * _CELL_LETTERS])
-    plain = [_LIVE.sub("&#8203;", _SYNTAX.sub(r"\\\g<0>", part)) for part in parts]
-    return "".join(code(part) if at % 2 else plain[at] for at, part in enumerate(parts))
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
@@ -73,7 +53,7 @@ def _graph(affected: list[Affected], exposures: list[ReachedExposure]) -> list[s
     starts: dict[str, None] = {}
     seen: set[str] = set()
     for end in ends:
-        hops = [(hop.label[:_CELL_LETTERS], hop.how) for hop in end.path]
+        hops = [(hop.label[:CELL_LETTERS], hop.how) for hop in end.path]
         if len(hops) > 6:
             hops[3:-2] = [(f"{len(hops) - 5} more steps from {hops[2][0]}", None)]
         if len(wider := seen | {label for label, _ in hops}) <= _GRAPH_VERTICES:

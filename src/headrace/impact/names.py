@@ -34,9 +34,8 @@ def _choose(lineage: Lineage, name: str, keys: list[str]) -> str:
     manifest = lineage.manifest
 
     def rank(key: str) -> tuple[bool, bool]:
-        return key not in manifest.nodes, manifest.members[
-            key
-        ].package_name != manifest.project_name
+        is_foreign = manifest.members[key].package_name != manifest.project_name
+        return key not in manifest.nodes, is_foreign
 
     best = [key for key in keys if rank(key) == min(map(rank, keys))]
     if len(best) > 1:

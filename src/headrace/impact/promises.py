@@ -6,8 +6,7 @@ from headrace.impact.findings import Findings
 from headrace.impact.flow import Reach, Spot, Step
 from headrace.impact.losses import consumers
 from headrace.impact.versions import Versions
-from headrace.lineage import Trace
-from headrace.lineage.declared import bare_name
+from headrace.lineage import Trace, bare_name, whole_name
 from headrace.select.contracts import contract_changes, moment
 
 _ACCESS = ("private", "protected", "public")
@@ -64,8 +63,10 @@ def judge_drift(versions: Versions, findings: Findings, model: Model) -> None:
 def _drift(trace: Trace, member: Member) -> set[str]:
     if not (isinstance(member, Model) and member.contract.enforced and trace.mark):
         return set()
-    declared = {bare_name(name).partition(".")[0] for name in member.columns}
-    return {name for name in declared if not trace.column(name)} | (trace.by_name.keys() - declared)
+    return {
+        *map(whole_name, trace.not_produced(member.columns)),
+        *trace.not_declared(member.columns),
+    }
 
 
 def judge_move(versions: Versions, findings: Findings, node: Node) -> None:

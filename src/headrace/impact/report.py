@@ -1,16 +1,15 @@
 """The answer of `headrace impact`, and its plain-text form."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 
 from msgspec import Struct
 
 from headrace.core.values import plural
-from headrace.impact.affected import Affected, Hop, ReachedExposure, ReachedModel, by_maturity
+from headrace.impact.affected import Affected, Hop, ReachedExposure, ReachedModel
+from headrace.impact.owners import by_maturity
 from headrace.impact.verdicts import Change
-
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
+from headrace.impact.wording import listed, one_line
 
 
 class Readers(Struct):
@@ -39,19 +38,14 @@ class Verdicts(Struct):
 
     @property
     def summary(self) -> str:
-        listed = ", ".join(f"{count} {verdict}" for verdict, count in self.counts.items())
-        return f"{plural(len(self.changes), 'finding')}: {listed}" if listed else "Nothing changed"
+        counts = ", ".join(f"{count} {verdict}" for verdict, count in self.counts.items())
+        return f"{plural(len(self.changes), 'finding')}: {counts}" if counts else "Nothing changed"
 
 
 def exposures_of(changes: list[Change]) -> list[ReachedExposure]:
     """Each exposure once, with its path from the most serious change."""
     found = {e.unique_id: e for change in reversed(changes) for e in change.affected.exposures}
     return sorted(found.values(), key=by_maturity)
-
-
-def one_line(text: object) -> str:
-    """A project's own words must not move the cursor or start a line."""
-    return _CONTROL.sub(" ", str(text))
 
 
 def path_text(path: list[Hop]) -> str:
@@ -129,5 +123,5 @@ def verdicts_text(report: Verdicts) -> str:
     return "\n".join(map(one_line, lines))
 
 
-def shortened(names: list[str], most: int = 12) -> str:
-    return ", ".join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)
+def shortened(names: list[str]) -> str:
+    return listed(names, 12)

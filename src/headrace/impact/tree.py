@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from headrace.impact.flow import WHOLE, Flow, Spot, Step
 from headrace.impact.mermaid import flowchart
-from headrace.impact.report import one_line
+from headrace.impact.wording import one_line
 from headrace.lineage import ALL, Column
 
 _VALUE_KINDS = ("copy", "rename", "derive", "unknown", "")

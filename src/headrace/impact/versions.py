@@ -112,16 +112,15 @@ class Versions:
 
     def is_rewritten(self, node: Node) -> bool:
         """Whether a node may compile to other SQL."""
+        if self.gained_versions(node):
+            has_new_body = self.old_saved(node).raw_code != node.raw_code
+        else:
+            has_new_body = self.has("modified.body", node)
         return (
-            self.old_saved(node).raw_code != node.raw_code
-            if self.gained_versions(node)
-            else self.has("modified.body", node)
-        ) or any(
-            (
-                self.has("modified.macros", node),
-                self.has("modified.vars", node),
-                self._is_rewired(node),
-            )
+            has_new_body
+            or self.has("modified.macros", node)
+            or self.has("modified.vars", node)
+            or self._is_rewired(node)
         )
 
     def changed_config(self, node: Node) -> set[str]:
