@@ -232,3 +232,39 @@ def test_select_state_and_base_narrow_the_report(shop):
         shop.write("models/m.yml", f"models: [{{name: fct_orders, {edit}}}]")
         for since in ("--state state", "--base HEAD"):
             assert names(shop, f"--rule {rule} {since}") == ["fct_orders"]
+
+
+def test_an_unchanged_semantic_model_or_function_is_no_change(shop):
+    shop.write(
+        "models/semantics.yml",
+        """
+        semantic_models:
+          - name: orders
+            model: ref('fct_orders')
+            entities: [{name: order, type: primary, expr: id}]
+            measures: [{name: rows, agg: count, expr: 1, create_metric: true}]
+        saved_queries: [{name: daily, query_params: {metrics: [rows]}}]
+        """,
+    )
+    shop.write("functions/most.sql", "select max(id) from {{ ref('stg_orders') }}")
+    shop.write("functions/f.yml", "functions: [{name: most, returns: {data_type: int}}]")
+    shop.run("parse --target-path state")
+    assert found(shop, "--state state") == []
+
+
+@pytest.mark.parametrize(
+    "name", ["stg_orders", "stg_orders.id", "model.shop.stg_orders", "models/stg_orders.sql"]
+)
+def test_an_exemption_without_a_wildcard_takes_any_name_of_its_subject(shop, name):
+    entries = [{"name": each, "columns": [{"name": "id"}]} for each in ("stg_orders", "fct_orders")]
+    shop.write("models/m.yml", json.dumps({"models": entries}))
+    exemption = {"rule": "columns_without_descriptions", "match": name, "reason": "Old"}
+    shop.write("headrace.yml", json.dumps({"check": {"exemptions": [exemption]}}))
+    assert names(shop, "--rule columns_without_descriptions") == ["fct_orders"]
+
+
+def test_a_seed_whose_rows_cannot_be_counted_is_named(shop):
+    shop.write("seeds/notes.csv", "id,note\n1," + "x" * 200_000)
+    limit = "{of: rows, at_most: 5, resource_types: seed}"
+    shop.write("headrace.yml", f"check: {{rules: {{size_limit: {limit}}}}}")
+    assert "seeds/notes.csv:2" in shop.run("check --rule size_limit", expect=2).stderr

@@ -67,7 +67,7 @@ def narrowing_of(session: Session) -> Narrowing | None:
     has_state = bool(flags.state or flags.base)
     if flags.select or flags.models or flags.exclude or flags.selector:
         keys = set(session.select({member.resource_type for member in members.values()}))
-        words = [word for argument in flags.select + flags.models for word in argument.split()]
+        words = flags.selected_words
         if not keys and words and not has_state:
             raise UsageError(f"The selection '{' '.join(words)}' matches nothing to check.")
         return Narrowing(keys, any("state:" in word for word in words))

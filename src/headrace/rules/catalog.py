@@ -14,7 +14,7 @@ from headrace.rules.rule import Rule
 
 _MODULES = (
     *("modeling", "testing", "documentation", "structure", "performance", "governance"),
-    *("contracts", "exposures", "columns", "general", "general_code", "upkeep"),
+    *("contracts", "exposures", "columns", "sensitive", "general", "general_code", "upkeep"),
 )
 
 

@@ -18,6 +18,7 @@ def changed(runtime: Runtime, saved: SavedManifest) -> set[str]:
     members = runtime.manifest.members
     is_modified = Comparison(runtime, saved).tests()["modified"]
     before: dict[str, Any] = {**saved.nodes, **saved.sources, **saved.exposures, **saved.unit_tests}
+    before |= {**saved.functions, **saved.metrics, **saved.semantic_models, **saved.saved_queries}
     found = set()
     for key in members.keys() | before.keys():
         member, old = members.get(key), before.get(key)

@@ -95,6 +95,11 @@ def file_name(resource: Resource) -> str:
     return resource.original_file_path.rpartition("/")[2]
 
 
+def properties_path(resource: Resource) -> str | None:
+    """The YAML file that describes a node or macro, within its own package."""
+    return (getattr(resource, "patch_path", None) or "").partition("://")[2] or None
+
+
 @lru_cache(maxsize=1024)
 def like(pattern: str) -> re.Pattern[str]:
     """SQL's LIKE, for `.match`. Each piece takes its first place, so matching never backtracks."""

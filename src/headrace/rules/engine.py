@@ -9,7 +9,8 @@ from headrace.core.nodes import Member, Resource
 from headrace.project.settings import FILE, load_section
 from headrace.rules.baseline import Baseline, Entry, entries_of
 from headrace.rules.catalog import Catalog, placed
-from headrace.rules.exemptions import Exemption, exemptions
+from headrace.rules.evaluator_exceptions import from_evaluator
+from headrace.rules.exemptions import Exemption, ExemptionIndex, from_meta, from_settings
 from headrace.rules.places import Places
 from headrace.rules.project import Project
 from headrace.rules.rule import Finding, Rule, Severity
@@ -56,16 +57,21 @@ class Run:
         self.exempted = 0
         self.found: list[Found] = []
         by_rule: dict[str, list[Exemption]] = {}
-        for exemption in exemptions(project, catalog, settings.exemptions or []):
+        for exemption in (
+            *from_settings(project, catalog, settings.exemptions or []),
+            *from_evaluator(project, catalog),
+            *from_meta(project, catalog),
+        ):
             by_rule.setdefault(exemption.rule, []).append(exemption)
         project.exemptions = [each for name in self.rules for each in by_rule.get(name, ())]
         # The rule that judges exemptions runs when all the others have used theirs.
         for use in sorted(self.uses, key=lambda use: use.rule.category == "upkeep"):
-            self._apply(use, [each for each in by_rule.get(use.rule.name, ()) if not each.expired])
+            in_force = (each for each in by_rule.get(use.rule.name, ()) if not each.expired)
+            self._apply(use, ExemptionIndex(in_force))
 
-    def _apply(self, use: Use, exempting: list[Exemption]) -> None:
+    def _apply(self, use: Use, exemptions: ExemptionIndex) -> None:
         for finding in self._in_scope(use):
-            matched = [exemption for exemption in exempting if exemption.matches(finding)]
+            matched = exemptions.matching(finding)
             for exemption in matched:
                 exemption.is_used = True
             if matched:
@@ -89,12 +95,10 @@ class Run:
             is_own = rule.from_evaluator or resource.package_name == project.name
             return is_own and resource.unique_id not in dropped
 
-        kinds = use.resource_types or ["model"]
-        every = [
-            *project.of_type(*kinds),
-            *(project.manifest.macros.values() if "macro" in kinds else ()),
-        ]
-        scope = list(filter(is_in, every)) if rule.takes_scope else []
+        kinds, scope = use.resource_types or ["model"], []
+        if rule.takes_scope:
+            macros = project.manifest.macros.values() if "macro" in kinds else ()
+            scope = list(filter(is_in, [*project.of_type(*kinds), *macros]))
         if chosen is not None and not (scope if rule.takes_scope else chosen):
             what = " or ".join(kinds) if rule.takes_scope else "resource"
             message = f"The rule '{rule.name}' checks nothing: its `select` matches no {what}."

@@ -11,13 +11,13 @@ from headrace import __version__
 from headrace.core.files import digest
 from headrace.core.text_table import text_table
 from headrace.core.values import plural
-from headrace.impact.markdown import prose
-from headrace.impact.report import one_line
+from headrace.impact.wording import listed, one_line, prose
+from headrace.project.paths import is_within
 from headrace.rules.project import Coverage
 from headrace.rules.report import Item, Report
-from headrace.rules.rule import listed
+from headrace.rules.rule import Severity
 
-_LEVELS = {"error": "error", "warn": "warning", "info": "note"}
+_LEVELS: dict[Severity, str] = {"error": "error", "warn": "warning", "info": "note"}
 # A comment on a pull request holds 65,536 characters.
 _MARKDOWN_CHARACTERS = 50_000
 
@@ -25,7 +25,7 @@ _MARKDOWN_CHARACTERS = 50_000
 def render(report: Report, form: str, root: str, cwd: str) -> str:
     """Text has paths from `cwd`, JSON from the project, and the others from the repository."""
     if form == "text":
-        return _text(report, _lead(root, cwd if (root + os.sep).startswith(cwd + os.sep) else root))
+        return _text(report, _lead(root, cwd if is_within(root, cwd) else root))
     if form == "json":
         return as_json(_data(report))
     lead = _lead(root, _repository(root))
@@ -51,7 +51,7 @@ def as_json(data: Any) -> str:
 
 
 def _verdict(report: Report) -> str:
-    counts = [plural(n, word) for level, word in _LEVELS.items() if (n := report.count(level))]  # type: ignore[arg-type]
+    counts = [plural(n, word) for level, word in _LEVELS.items() if (n := report.count(level))]
     quiet = ((report.exempted, "exempted"), (report.baselined, "in the baseline"))
     aside = ", ".join(f"{count} {words}" for count, words in quiet if count)
     found = f"Found {', '.join(counts)}" if counts else "No findings"
@@ -106,7 +106,7 @@ def finding_data(item: Item) -> dict[str, Any]:
         "line": about.line,
         "message": about.message,
         "hint": about.hint,
-        "details": dict(zip(found.rule.columns, found.finding.row, strict=False)),
+        "details": found.rule.details(found.finding),
     }
 
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from headrace import DBT_VERSION
 from headrace.core.nodes import GenericTest, Member
+from headrace.rules.conventions import properties_path
 from headrace.rules.project import Project, owner_of
 
 _TYPES = {
@@ -68,7 +69,7 @@ def _cell(project: Project, resource: Any, name: str) -> Any:
     if name == "layer":
         return project.layer(resource)
     if name == "properties_yml_file_path":
-        return (getattr(resource, "patch_path", None) or "").partition("://")[2] or None
+        return properties_path(resource)
     if name == "node_unique_id":
         return owner_of(resource) if resource.parents else None
     if name == "arguments" and isinstance(resource, GenericTest):

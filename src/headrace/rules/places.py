@@ -84,7 +84,8 @@ class Places:
         if file not in self._trees:
             import yaml
 
-            loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+            # Only positions are needed, so the loader that guesses no types will do.
+            loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
             try:
                 self._trees[file] = yaml.compose(self._text(file), loader)
             except yaml.YAMLError:

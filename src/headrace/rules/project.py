@@ -10,11 +10,11 @@ from msgspec import Struct
 from headrace.context.runtime import Runtime
 from headrace.core.nodes import Code, GenericTest, Member, Model, Node, Resource
 from headrace.core.resources import Exposure, Source, UnitTest
+from headrace.lineage import Lineage, Trace, bare_name
 from headrace.rules.conventions import Conventions
 
 if TYPE_CHECKING:
     from headrace.impact.flow import Flow
-    from headrace.lineage import Lineage, Trace
     from headrace.rules.exemptions import Exemption
 
 _LAYERED = ("model", "snapshot")
@@ -44,7 +44,7 @@ class Project:
         self,
         runtime: Runtime,
         matching: Callable[[list[str]], set[str]],
-        lineage: "Lineage | None" = None,
+        lineage: Lineage | None = None,
     ) -> None:
         """Without a `lineage`, one is opened when a rule first needs it."""
         self.runtime = runtime
@@ -91,7 +91,7 @@ class Project:
         """A model's or snapshot's type: by its prefix, else by its folder, else `other`."""
         return self._layers.get(resource.unique_id)
 
-    def trace(self, member: Member) -> "Trace":
+    def trace(self, member: Member) -> Trace:
         """A member's columns and where each comes from, as far as its SQL shows."""
         trace = self._lineage.of(member.unique_id)
         if trace.unknown:
@@ -103,9 +103,7 @@ class Project:
         return [self.manifest.members[key] for key in self._flow.readers(member.unique_id)]
 
     @cached_property
-    def _lineage(self) -> "Lineage":
-        from headrace.lineage import Lineage
-
+    def _lineage(self) -> Lineage:
         return self._given_lineage or self._resources.enter_context(Lineage(self.runtime))
 
     @cached_property
@@ -180,11 +178,7 @@ def owner_of(test: Code) -> str:
 def tested_column(test: Node) -> str | None:
     """In lower case, whether the test is under the column or names it as an argument."""
     name = test.test_metadata.kwargs.get("column_name") if isinstance(test, GenericTest) else None
-    return None if name is None else plain_name(name)
-
-
-def plain_name(name: object) -> str:
-    return str(name).strip('"`').lower()
+    return None if name is None else bare_name(name)
 
 
 def _percent(part: int, whole: int) -> float:

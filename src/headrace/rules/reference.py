@@ -24,7 +24,7 @@ def _default(rule: Rule) -> str:
     return rule.severity if rule.by_default and not needs else "off"
 
 
-def _option(rule: Rule, option: inspect.Parameter) -> str:
+def _option(option: inspect.Parameter) -> str:
     kind = (
         inspect.formatannotation(option.annotation)
         if option.annotation is not option.empty
@@ -53,7 +53,7 @@ def page(rule: Rule) -> str:
     parts = [f"## {rule.name}", rule.text, " ".join(facts)]
     if rule.options:
         header = f"| {'Option or var' if rule.from_evaluator else 'Option'} | Type | Default |"
-        rows = [_option(rule, option) for option in rule.options.values()]
+        rows = [_option(option) for option in rule.options.values()]
         parts.append("\n".join([header, "| --- | --- | --- |", *rows]))
     return "\n\n".join(parts)
 

@@ -8,23 +8,20 @@ from typing import Any
 from headrace.core.errors import Failure
 from headrace.core.resources import Exposure
 from headrace.core.text_table import text_table
-from headrace.impact.markdown import prose
-from headrace.impact.report import one_line
+from headrace.impact.owners import by_maturity, owner_text, owner_values
+from headrace.impact.wording import one_line, prose
 from headrace.project.git import Git
-from headrace.rules.builtin.exposures import owner_values
 from headrace.rules.engine import Run
 from headrace.rules.formats import as_json, finding_data
 from headrace.rules.report import Report
 
-_MATURITIES = ("high", "medium", "low", None)
 _HEADER = ("exposure", "type", "maturity", "owner", "url", "last change", "findings")
 _BLAMED = re.compile(r"^([0-9a-f]{40,}) \d+ \d+.*\n(?:[^\t].*\n)*?committer-time (\d+)$", re.M)
 _UNCOMMITTED = "uncommitted"
 
 
 def review(run: Run, report: Report, exposures: Iterable[Exposure], form: str) -> str:
-    ordered = sorted(exposures, key=lambda each: (_MATURITIES.index(each.maturity), each.name))
-    findings: dict[str, list[dict[str, Any]]] = {}
+    findings: dict[str | None, list[dict[str, Any]]] = {}
     for data in map(finding_data, report.items):
         findings.setdefault(data["unique_id"], []).append(data)
     dates: dict[str, list[str]] = {}
@@ -34,16 +31,15 @@ def review(run: Run, report: Report, exposures: Iterable[Exposure], form: str) -
             "name": each.name,
             "type": each.type,
             "maturity": each.maturity,
-            "owner": {key: owner_values(each, key) for key in ("name", "email")},
+            "owner": {key: owner_values(each.owner, key) for key in ("name", "email")},
             "url": each.url,
             "depends_on": each.parents,
             "last_change": _last_change(run, each, dates),
             "findings": findings.get(each.unique_id, []),
         }
-        for each in ordered
+        for each in sorted(exposures, key=by_maturity)
     ]
-    general = findings.get(None, [])  # type: ignore[call-overload]
-    general = [data for data in general if data["category"] == "exposures"]
+    general = [data for data in findings.get(None, []) if data["category"] == "exposures"]
     if form == "json":
         return as_json({"version": 1, "exposures": rows, "findings": general})
     if not rows:
@@ -54,8 +50,7 @@ def review(run: Run, report: Report, exposures: Iterable[Exposure], form: str) -
 
 
 def _cells(row: dict[str, Any]) -> list[Any]:
-    names, emails = (", ".join(row["owner"][key]) for key in ("name", "email"))
-    owner = f"{names} ({emails})" if names and emails else names or emails
+    owner = owner_text(row["owner"])
     rules = ", ".join(dict.fromkeys(finding["rule"] for finding in row["findings"]))
     return [row["name"], row["type"], row["maturity"], owner, row["url"], row["last_change"], rules]
 

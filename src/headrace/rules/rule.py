@@ -60,6 +60,10 @@ class Rule(Struct):
         return " ".join(self.text.partition("\n\n")[0].split())
 
     @property
+    def severity_if_on(self) -> Severity:
+        return "error" if self.severity == "off" else self.severity
+
+    @property
     def options(self) -> dict[str, inspect.Parameter]:
         parameters = inspect.signature(self.check, eval_str=True).parameters
         return {name: p for name, p in parameters.items() if p.kind is p.KEYWORD_ONLY}
@@ -67,6 +71,10 @@ class Rule(Struct):
     @property
     def takes_scope(self) -> bool:
         return "scope" in inspect.signature(self.check).parameters
+
+    def details(self, finding: Finding) -> dict[str, Any]:
+        """A finding's values by the names of dbt_project_evaluator's columns."""
+        return dict(zip(self.columns, finding.row, strict=False))
 
 
 @overload
@@ -112,13 +120,6 @@ def name_of(resource: Resource) -> str:
 
 def names_of(resources: Iterable[Resource]) -> list[str]:
     return sorted(map(name_of, resources))
-
-
-def listed(names: Iterable[str], most: int = 5) -> str:
-    """Names for a message, cut short if there are many."""
-    every = list(names)
-    more = f" and {len(every) - most} more" if len(every) > most else ""
-    return ", ".join(every[:most]) + more
 
 
 def edge(child: Resource, parent: Resource, message: str, hint: str, *row: Any) -> Finding:

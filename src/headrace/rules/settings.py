@@ -87,7 +87,7 @@ def plan(
         if is_named and not active:
             active = [use for use in found if use]
             for use in active:
-                use.severity = "error" if rule.severity == "off" else rule.severity
+                use.severity = rule.severity_if_on
         uses += active if is_wanted and (online or rule.name != ONLINE) else ()
     return uses
 
@@ -99,15 +99,14 @@ def _use(project: Project, rule: Rule, entry: Any, is_asked: bool) -> Use | None
         hint = suggestion(level, _SEVERITIES) or f"Use one of {', '.join(_SEVERITIES)}."
         raise ProjectError(f"'{level}' is not a severity.", file=FILE, near=place, hint=hint)
     common = convert(given, _Common, *place)
-    # YAML reads `off` as false and `on` as true.
-    own: Severity = "error" if rule.severity == "off" else rule.severity
-    severity = (
-        own if common.severity is True else "off" if common.severity is False else common.severity
-    )
+    severity = common.severity
+    if isinstance(severity, bool):  # YAML reads `off` as false and `on` as true.
+        severity = rule.severity_if_on if severity else "off"
     severity = severity or _severity_in_project(project, rule, entry is not None)
     parameters, options = rule.options, {}
     valid = (*parameters, "severity", "select", "exclude", *["resource_types"] * rule.takes_scope)
-    for key in given.keys() - set(valid):
+    if unknown := [key for key in given if key not in valid]:
+        key = unknown[0]
         hint = suggestion(key, valid) or f"It takes {', '.join(valid)}."
         message = f"The rule '{rule.name}' has no option '{key}'."
         raise ProjectError(message, file=FILE, near=[rule.name, f"{key}:"], hint=hint)
@@ -147,7 +146,7 @@ def _option(value: Any, kind: Any, place: tuple[str, ...], may_be_pattern: bool)
 def _severity_in_project(project: Project, rule: Rule, is_configured: bool) -> Severity:
     """What dbt_project.yml says of one of the package's rules, in the form of either version."""
     if not rule.from_evaluator:
-        return "error" if is_configured and rule.severity == "off" else rule.severity
+        return rule.severity_if_on if is_configured else rule.severity
     trees, name = project.runtime.workspace.root.rendered, f"fct_{rule.name}"
     old = ("marts", _FOLDERS.get(rule.category, rule.category), name)
     tests = trees.get("data_tests") or trees.get("tests")

@@ -9,6 +9,7 @@ from headrace.core.nodes import Member, Model, Node, version_order
 from headrace.core.resources import Exposure, Macro, Source
 from headrace.core.results import FAILED
 from headrace.core.values import as_list
+from headrace.rules.conventions import properties_path
 from headrace.site.columns import Columns
 from headrace.site.history import History
 from headrace.site.listing import Listing
@@ -55,7 +56,7 @@ def entries(
             resource.name,
             resource.package_name,
             resource.original_file_path,
-            patch=(getattr(resource, "patch_path", None) or "").partition("://")[2] or None,
+            patch=properties_path(resource),
             hidden=docs.get("show") is False,
             color=docs.get("node_color"),
             has_columns=bool(columns.of(key)),

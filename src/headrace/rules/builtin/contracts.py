@@ -6,11 +6,13 @@ from fnmatch import fnmatchcase
 
 from headrace.core.nodes import Code, GenericTest, Model, version_order
 from headrace.core.values import as_list
+from headrace.impact.wording import listed
+from headrace.lineage import bare_name
 from headrace.parse.references import is_deprecated
 from headrace.project.settings import FILE
 from headrace.rules.builtin.governance import ENFORCE
-from headrace.rules.project import Project, plain_name, tested_column
-from headrace.rules.rule import Finding, listed, name_of, names_of, rule
+from headrace.rules.project import Project, tested_column
+from headrace.rules.rule import Finding, name_of, names_of, rule
 from headrace.warehouses.types import Types
 
 _TESTS_FOR = {
@@ -135,22 +137,22 @@ def contracts_without_primary_key(project: Project) -> Iterator[Finding]:
             message = f"The contract of '{name}' has {len(keys)} primary keys."
             hint = "Declare one `primary_key` constraint on the model, with all of its `columns`."
             yield Finding(model, message, hint, parts=["several keys"], keys=())
-        required = {plain_name(c) for kind, on in constraints if kind == "not_null" for c in on}
+        required = {bare_name(c) for kind, on in constraints if kind == "not_null" for c in on}
         for column in dict.fromkeys(column for key in keys for column in key):
-            if plain_name(column) not in required:
+            if bare_name(column) not in required:
                 message = f"The key column '{column}' of '{name}' may be null."
                 yield Finding(model, message, "Add a `not_null` constraint.", column)
 
 
 def _is_tested(tests: list[Code], wanted: str, columns: list[str]) -> bool:
-    names = set(map(plain_name, columns))
+    names = set(map(bare_name, columns))
     for test in tests:
         if not isinstance(test, GenericTest):
             continue
         kind, arguments = test.test_metadata.name, test.test_metadata.kwargs
         column = tested_column(test) or ""
         if wanted == "unique" and "unique" in kind:
-            combined = {plain_name(c) for key in _COMBINATIONS for c in as_list(arguments.get(key))}
+            combined = {bare_name(c) for key in _COMBINATIONS for c in as_list(arguments.get(key))}
             # A key of several columns may be tested as one expression over them all.
             in_expression = len(names) > 1 and names <= set(re.findall(r"\w+", column))
             is_plain = kind == "unique" or kind.endswith("_to_be_unique")

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 
 from headrace.core.files import read_text
 from headrace.core.nodes import Model
-from headrace.core.resources import Exposure
-from headrace.core.values import as_list
+from headrace.impact.owners import owner_values
 from headrace.parse.references import is_deprecated
 from headrace.rules.project import Project
 from headrace.rules.rule import Finding, edge, name_of, rule
@@ -19,11 +18,6 @@ def _lacking(project: Project, key: str, hint: str) -> Iterator[Finding]:
             yield Finding(exposure, f"The exposure '{exposure.name}' has no {key}.", hint)
 
 
-def owner_values(exposure: Exposure, key: str) -> list[str]:
-    values = (str(value).strip() for value in as_list(exposure.owner.get(key)))
-    return [value for value in values if value]
-
-
 @rule("exposures")
 def exposures_without_owner(project: Project) -> Iterator[Finding]:
     """An exposure's owner lacks a name or an email address.
@@ -31,8 +25,8 @@ def exposures_without_owner(project: Project) -> Iterator[Finding]:
     The owner is who gets told before a change breaks it.
     """
     for exposure in project.exposures:
-        emails = [email for email in owner_values(exposure, "email") if "@" in email]
-        for key, given in (("name", owner_values(exposure, "name")), ("email", emails)):
+        emails = [email for email in owner_values(exposure.owner, "email") if "@" in email]
+        for key, given in (("name", owner_values(exposure.owner, "name")), ("email", emails)):
             if not given:
                 message = f"The owner of the exposure '{exposure.name}' has no {key}."
                 hint = f"Add `{key}` under `owner`. A team's outlasts a person's."
@@ -134,7 +128,8 @@ def exposures_with_unknown_owner(project: Project, *, people: str) -> Iterator[F
     known = {cell.strip(" \r\"'") for cell in re.split(r"[\n,;\t<>]", text)}
     known |= {line.strip() for line in text.splitlines()}
     for exposure in project.exposures:
-        for who in owner_values(exposure, "email") or owner_values(exposure, "name"):
+        owner = exposure.owner
+        for who in owner_values(owner, "email") or owner_values(owner, "name"):
             if who.lower() not in known:
                 message = (
                     f"The exposure '{exposure.name}' is owned by {who}, who is not in {people}."

@@ -7,11 +7,13 @@ from typing import Any, Literal
 from headrace.core.nodes import ColumnInfo, GenericTest, Model, Resource
 from headrace.core.resources import Macro
 from headrace.core.values import as_list, plural
+from headrace.impact.wording import listed
+from headrace.lineage import bare_name
 from headrace.rules.builtin.contracts import constraints_of
 from headrace.rules.builtin.governance import ENFORCE
-from headrace.rules.conventions import directory, file_name
-from headrace.rules.project import Project, plain_name, tested_column
-from headrace.rules.rule import Finding, listed, name_of, rule
+from headrace.rules.conventions import directory, file_name, properties_path
+from headrace.rules.project import Project, tested_column
+from headrace.rules.rule import Finding, name_of, rule
 
 Scope = list[Resource]
 general = rule("general", by_default=False)
@@ -170,7 +172,7 @@ def name_pattern(
             wanted = re.sub(rf"(?<!\?P)<{key}>", re.escape(fill).replace("\\", "\\\\"), wanted)
         values = {
             "path": resource.original_file_path,
-            "properties_path": (getattr(resource, "patch_path", None) or "").partition("://")[2]
+            "properties_path": properties_path(resource)
             or (resource.original_file_path if file_name(resource).endswith("ml") else ""),
         }
         found = (
@@ -204,9 +206,9 @@ def required_columns(
     whole `data_type` must match, in any letter case. `typed` asks every column for a `data_type`.
     """
     for resource in scope:
-        who, declared = name_of(resource), set(map(plain_name, columns_of(resource)))
+        who, declared = name_of(resource), set(map(bare_name, columns_of(resource)))
         for name in names:
-            if plain_name(name) not in declared:
+            if bare_name(name) not in declared:
                 message = f"'{who}' does not declare the column '{name}'."
                 yield Finding(resource, message, "Add it to the SQL and the YAML.", name)
         for name, column in columns_of(resource).items():
@@ -241,7 +243,7 @@ def required_tests(
             for test in project.tests(resource)
             if (kind == "data" or (kind == "generic") == isinstance(test, GenericTest))
             and (not names or (isinstance(test, GenericTest) and _is_named(test, names)))
-            and (column is None or tested_column(test) == plain_name(column))
+            and (column is None or tested_column(test) == bare_name(column))
         ]
         count = len(project.unit_tests(resource) if kind == "unit" else tests)
         if count < at_least:

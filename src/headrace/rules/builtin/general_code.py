@@ -1,5 +1,6 @@
 """General rules about code, dependencies and size."""
 
+import csv
 import os
 import re
 from collections.abc import Iterator
@@ -128,12 +129,19 @@ def _size(project: Project, resource: Resource, measure: str) -> int | None:
             header = f"{{% macro m{signature[0] if signature else '()'} %}}{{% endmacro %}}"
             return len(next(Environment().parse(header).find_all(nodes.Macro)).args)
         case "rows", Seed():
-            import csv
-
-            with open(path, newline="", encoding="utf-8", errors="replace") as file:
-                rows = csv.reader(file, delimiter=resource.config["delimiter"])
-                return max(sum(map(bool, rows)) - 1, 0)
+            return _rows(path, shown, resource.config["delimiter"])
     return None
+
+
+def _rows(path: str, shown: str, delimiter: str) -> int:
+    with open(path, newline="", encoding="utf-8", errors="replace") as file:
+        rows = csv.reader(file, delimiter=delimiter)
+        try:
+            return max(sum(map(bool, rows)) - 1, 0)
+        except csv.Error as error:
+            message = f"The rows cannot be counted: {error}."
+            hint = "Leave the seed out of `size_limit` with `exclude`."
+            raise ProjectError(message, file=shown, line=rows.line_num, hint=hint) from None
 
 
 def _last_run(project: Project, measure: str) -> dict[str, float]:

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from headrace.core.nodes import Model
+from headrace.impact.wording import listed
 from headrace.rules.project import Project
-from headrace.rules.rule import Finding, edge, listed, name_of, rule
+from headrace.rules.rule import Finding, edge, name_of, rule
 
 ENFORCE = "Set `contract: {enforced: true}` in its config, and give each column a data_type."
 

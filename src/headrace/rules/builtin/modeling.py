@@ -5,8 +5,9 @@ from itertools import groupby
 
 from headrace.core.nodes import Member, Model
 from headrace.core.resources import Source
+from headrace.impact.wording import listed
 from headrace.rules.project import Project, is_reader
-from headrace.rules.rule import Finding, edge, listed, mention, name_of, names_of, rule
+from headrace.rules.rule import Finding, edge, mention, name_of, names_of, rule
 from headrace.rules.table_names import hard_coded
 
 _DOWNSTREAM = ("marts", "intermediate")

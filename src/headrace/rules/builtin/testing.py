@@ -5,7 +5,8 @@ from typing import Literal
 
 from headrace.core.nodes import Code, GenericTest, Node
 from headrace.core.resources import Source
-from headrace.rules.project import Coverage, Project, plain_name, tested_column
+from headrace.lineage import bare_name
+from headrace.rules.project import Coverage, Project, tested_column
 from headrace.rules.rule import Finding, name_of, rule
 
 _KEY_TESTS = [
@@ -29,7 +30,7 @@ def _has_key(node: Node | Source, tests: list[Code], sets: list[list[str]]) -> b
         for column in {tested_column(test), None} if above else {tested_column(test)}:
             groups.setdefault(column, []).append(test)
     required = {
-        plain_name(name)
+        bare_name(name)
         for name, column in node.columns.items()
         if any(constraint.type == "not_null" for constraint in column.constraints)
     }
