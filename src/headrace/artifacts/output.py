@@ -1,7 +1,9 @@
 """Write artifacts whole or not at all, and never with a secret in them."""
 
 import os
+from collections.abc import Iterator
 from datetime import UTC, datetime
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -11,6 +13,8 @@ from headrace.core.files import write, write_atomically
 from headrace.core.invocation import Invocation
 from headrace.core.values import plain
 from headrace.project.workspace import Workspace
+
+_BATCH = 128
 
 
 def metadata(invocation: Invocation, schema: str) -> dict[str, Any]:
@@ -24,11 +28,28 @@ def metadata(invocation: Invocation, schema: str) -> dict[str, Any]:
     }
 
 
-def write_json(workspace: Workspace, path: str, document: Any) -> None:
+def write_json(workspace: Workspace, path: str, document: dict[str, Any]) -> None:
     """`path` is relative to the target folder."""
     invocation = workspace.invocation
     if invocation.flags.write_json:
-        write_atomically(os.path.join(workspace.target_folder, path), encode(invocation, document))
+        write_atomically(os.path.join(workspace.target_folder, path), _parts(invocation, document))
+
+
+def _parts(invocation: Invocation, document: dict[str, Any]) -> Iterator[bytes]:
+    """Encode long sections in batches, which is quicker than growing one huge buffer."""
+    for number, (key, value) in enumerate(document.items()):
+        yield (b"," if number else b"{") + msgspec.json.encode(key) + b":"
+        if type(value) not in (dict, list) or len(value) <= _BATCH:
+            yield encode(invocation, value)
+            continue
+        kind, items = (dict, iter(value.items())) if type(value) is dict else (list, iter(value))
+        brackets = msgspec.json.encode(kind())
+        lead = brackets[:1]
+        while batch := kind(islice(items, _BATCH)):
+            yield lead + encode(invocation, batch)[1:-1]
+            lead = b","
+        yield brackets[1:]
+    yield b"}"
 
 
 def encode(invocation: Invocation, document: Any) -> bytes:

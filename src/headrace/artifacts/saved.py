@@ -1,6 +1,8 @@
 """Read the artifacts of an earlier run, whether Headrace or dbt wrote them."""
 
 import os
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from datetime import datetime
 from functools import cached_property
 from typing import Any, TypeVar
@@ -94,8 +96,11 @@ class SavedResults(Struct):
 class Saved:
     """A folder of artifacts. Each file is read when it is first needed."""
 
-    def __init__(self, folder: str) -> None:
+    def __init__(
+        self, folder: str, reading: Callable[[], AbstractContextManager[None]] = nullcontext
+    ) -> None:
         self.folder = folder
+        self._reading = reading
 
     @cached_property
     def manifest(self) -> SavedManifest:
@@ -132,8 +137,8 @@ class Saved:
     def _read(self, name: str, kind: type[T]) -> T:
         path = os.path.join(self.folder, name)
         try:
-            with open(path, "rb") as file:
-                return msgspec.json.decode(file.read(), type=kind)
+            with open(path, "rb", buffering=0) as file, self._reading():
+                return msgspec.json.decode(file.readall(), type=kind)
         except OSError as error:
             raise Failure(f"Cannot read the saved state {path}: {error.strerror}.") from None
         except (msgspec.DecodeError, RecursionError) as error:

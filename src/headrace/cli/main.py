@@ -22,6 +22,7 @@ def execute(
     console: "Console",
     keywords: Mapping[str, Any] | None = None,
     manifest: "Manifest | None" = None,
+    owns_process: bool = False,
 ) -> "Outcome | BaseException":
     """Run a command. What stops it is logged and returned, not raised."""
     from headrace.cli.arguments import Done, parse, with_dotenv
@@ -35,7 +36,7 @@ def execute(
         env = with_dotenv(env, cwd)
         command, options = parse(arguments, env, keywords or {})
         invocation = console.invocation = Invocation(options, env, cwd, console)
-        invocation.manifest = manifest
+        invocation.manifest, invocation.owns_process = manifest, owns_process
         outcome: Outcome = import_module(f"headrace.commands.{command.module}").run(invocation)
         success = outcome.success
         return outcome
@@ -74,13 +75,13 @@ def main(arguments: list[str], env: Mapping[str, str], cwd: str) -> int:
         return 0
     from headrace.cli.console import Console
 
-    ended = execute(arguments, env, cwd, Console())
+    ended = execute(arguments, env, cwd, Console(), owns_process=True)
     return 2 if isinstance(ended, BaseException) else 0 if ended.success else 1
 
 
 def entry() -> NoReturn:
-    # A run makes millions of long-lived objects and few cycles, so collection is mostly waste.
-    gc.set_threshold(500_000, 50, 100)
+    # Garbage dies young here, so searching older objects is mostly waste.
+    gc.set_threshold(20_000, 100, 100)
     sys.setrecursionlimit(4000)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):

@@ -32,7 +32,7 @@ KINDS = {
 
 def run(invocation: Invocation) -> Outcome:
     _check_times(invocation)
-    with open_session(invocation) as session:
+    with open_session(invocation, connects=True) as session:
         return run_in(session)
 
 

@@ -16,7 +16,7 @@ from headrace.run.runner import Runner
 
 
 def run(invocation: Invocation) -> Outcome:
-    with open_session(invocation) as session:
+    with open_session(invocation, connects=True) as session:
         return run_in(session)
 
 

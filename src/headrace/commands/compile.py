@@ -18,7 +18,7 @@ KINDS = ("model", "seed", "snapshot", "test", "analysis", "operation", "function
 
 
 def run(invocation: Invocation) -> Outcome:
-    with open_session(invocation) as session:
+    with open_session(invocation, connects=True) as session:
         return run_in(session)
 
 

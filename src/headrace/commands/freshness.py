@@ -12,7 +12,7 @@ from headrace.run.freshness import check_freshness, has_thresholds
 
 
 def run(invocation: Invocation) -> Outcome:
-    with open_session(invocation) as session:
+    with open_session(invocation, connects=True) as session:
         sources = session.select_work(("source",))
         work = {k: s for k, s in sources.items() if isinstance(s, Source) and has_thresholds(s)}
         results, interrupted = execute(session.runtime, dict(work), check_freshness, hooks=True)

@@ -51,7 +51,7 @@ def run(invocation: Invocation) -> Outcome:
     if earlier["which"] == "run-operation" and not keys:
         invocation.info("The last operation succeeded, so there is nothing to retry.")
         return Outcome()
-    with open_session(invocation) as session:
+    with open_session(invocation, connects=True) as session:
         session.runtime.now = previous.metadata.invocation_started_at or session.runtime.now
         session.runtime.failed_batches = {
             result.unique_id: result.batch_results["failed"]

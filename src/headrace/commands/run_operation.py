@@ -14,7 +14,7 @@ from headrace.run.runner import Runner
 def run(invocation: Invocation) -> Outcome:
     if bool(invocation.flags.macro) == bool(invocation.flags.sql):
         raise UsageError("Give the name of a macro, or --sql.")
-    with open_session(invocation) as session:
+    with open_session(invocation, connects=True) as session:
         return run_in(session)
 
 

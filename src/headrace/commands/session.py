@@ -20,11 +20,11 @@ from headrace.select.selector import Selector
 
 
 class Session:
-    def __init__(self, invocation: Invocation, loader: Loader) -> None:
+    def __init__(self, invocation: Invocation, loader: Loader, connects: bool = False) -> None:
         self.invocation = invocation
         self.flags = invocation.flags
         self.loader = loader
-        self.runtime = loader.load()
+        self.runtime = loader.load(connects)
         attach(self.runtime)
         self.manifest = self.runtime.manifest
         self._selector = Selector(self.runtime, lambda: self.state)
@@ -43,7 +43,7 @@ class Session:
         return self.saved(self.flags.state)
 
     def saved(self, folder: str) -> Saved:
-        return Saved(os.path.join(self.invocation.root, folder))
+        return Saved(os.path.join(self.invocation.root, folder), self.invocation.building_to_last)
 
     def load_deferred(self) -> None:
         flags = self.flags
@@ -117,14 +117,15 @@ def _is_empty(member: Member) -> bool:
 
 
 @contextmanager
-def open_session(invocation: Invocation) -> Iterator[Session]:
+def open_session(invocation: Invocation, connects: bool = False) -> Iterator[Session]:
     """Parse the project. On the way out, save the cache and, if all went well, the manifest."""
     loader = Loader(load_workspace(invocation))
     try:
-        session = Session(invocation, loader)
+        session = Session(invocation, loader, connects)
         session.announce()
         yield session
-        write_manifest(session.runtime)
+        with session.runtime.closing():
+            write_manifest(session.runtime)
     finally:
         loader.cache.save()
         loader.runtime.close()

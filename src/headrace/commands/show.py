@@ -22,7 +22,7 @@ def run(invocation: Invocation) -> Outcome:
     flags = invocation.flags
     if flags.inline is None and not (flags.select or flags.selector):
         raise UsageError("Say what to show, with --select or --inline.")
-    with open_session(invocation) as session:
+    with open_session(invocation, connects=True) as session:
         if flags.inline is None:
             # A named model brings its tests along, but only the model is to be shown.
             flags.indirect_selection = "empty"

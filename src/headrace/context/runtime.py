@@ -1,7 +1,8 @@
 """What all the scopes of one invocation share."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from functools import cached_property
 from types import SimpleNamespace
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from headrace.context.macros import MacroTable
+from headrace.core.background import Background
 from headrace.core.errors import Failure
 from headrace.core.manifest import Manifest
 from headrace.core.nodes import Node
@@ -39,6 +41,7 @@ class Runtime:
         self.make_host: Callable[[Runtime, Warehouse], Host] | None = None
         self._host: Host | None = None
         self._warehouse: Warehouse | None = None
+        self._opening: Background[Warehouse] | None = None
         self._graph: dict[str, Any] | None = None
         self._lock = threading.RLock()
 
@@ -55,10 +58,19 @@ class Runtime:
         """Asking loads the plugin, but does not yet connect."""
         return self._host if self.make_host and self.warehouse else None
 
+    def start_opening(self) -> None:
+        self._opening = self.dialect.start_opening(self.workspace.profile.output, self.invocation)
+        if self._opening:
+            # Every run needs these, and loading them fills the wait.
+            _ = self.workspace.templates.engine, self.macros.built_ins
+
     def _open(self) -> "Warehouse":
         profile = self.workspace.profile
+        opening, self._opening = self._opening, None
         try:
-            warehouse = self.dialect.open(profile.output, self.invocation)
+            warehouse = (
+                opening.result() if opening else self.dialect.open(profile.output, self.invocation)
+            )
         except Failure as failure:
             if failure.diagnostic.near:
                 failure.diagnostic.trail += (f"in the profile '{profile.name}'",)
@@ -80,10 +92,26 @@ class Runtime:
         if self._warehouse is not None:
             self._warehouse.cancel()
 
+    @contextmanager
+    def closing(self) -> Iterator[None]:
+        """Close the warehouse while the block runs. A database may have much to write out."""
+        if self._warehouse is None or self.make_host:
+            yield
+            return
+        closing = Background(self.close)
+        try:
+            yield
+        finally:
+            closing.result()
+
     def close(self) -> None:
-        if self._warehouse is not None:
-            self._warehouse.close()
-            self._warehouse = None
+        if self._opening:
+            with suppress(Failure):  # Nothing came to need it.
+                self._warehouse = self._opening.result()
+            self._opening = None
+        warehouse, self._warehouse = self._warehouse, None
+        if warehouse is not None:
+            warehouse.close()
 
     @property
     def graph(self) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections.abc import Iterable
 from contextlib import suppress
 from hashlib import blake2b
 
@@ -39,7 +40,7 @@ def digest(data: bytes | str) -> str:
     return blake2b(data.encode() if isinstance(data, str) else data, digest_size=10).hexdigest()
 
 
-def write(path: str, data: bytes) -> None:
+def write(path: str, data: bytes | Iterable[bytes]) -> None:
     """Write a file, making its folder if need be."""
     flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | getattr(os, "O_BINARY", 0)
     try:
@@ -49,16 +50,17 @@ def write(path: str, data: bytes) -> None:
             os.makedirs(os.path.dirname(path), exist_ok=True)
             descriptor = os.open(path, flags, 0o666)
         try:
-            rest = memoryview(data)
-            while rest:
-                rest = rest[os.write(descriptor, rest) :]
+            for part in [data] if isinstance(data, bytes) else data:
+                rest = memoryview(part)
+                while rest:
+                    rest = rest[os.write(descriptor, rest) :]
         finally:
             os.close(descriptor)
     except OSError as error:
         raise Failure(f"Cannot write {path}: {error.strerror}.") from None
 
 
-def write_atomically(path: str, data: bytes) -> None:
+def write_atomically(path: str, data: bytes | Iterable[bytes]) -> None:
     partial = f"{path}.{os.getpid()}-{threading.get_ident()}.partial"
     try:
         write(partial, data)

@@ -1,8 +1,10 @@
 """One run of one command. Nothing about a run lives outside this object."""
 
+import gc
 import os
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -36,6 +38,8 @@ class Invocation:
         self.log_folder: str | None = None
         # A manifest that the caller parsed earlier.
         self.manifest: Manifest | None = None
+        # Set by the command line. The Python API leaves the process's settings alone.
+        self.owns_process = False
         self.cancelled = threading.Event()
         self._secrets: list[str] = []
         self._credentials: list[str] = []
@@ -54,6 +58,19 @@ class Invocation:
             raise ProjectError(f"Invalid flags: {error}", file="dbt_project.yml") from None
         for key in known.keys() - self.options.keys():
             setattr(self.flags, key, getattr(checked, key))
+
+    @contextmanager
+    def building_to_last(self) -> Iterator[None]:
+        """Keep the garbage collector from ever searching the objects that the block makes."""
+        if not self.owns_process:
+            yield
+            return
+        gc.disable()
+        try:
+            yield
+        finally:
+            gc.freeze()
+            gc.enable()
 
     @property
     def custom_env(self) -> dict[str, str]:

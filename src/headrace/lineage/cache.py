@@ -1,15 +1,13 @@
 """Each node's trace, kept under a digest of all that it was made from. It may be deleted."""
 
 import os
-import zlib
 from collections.abc import Container
-from contextlib import suppress
 from importlib.util import find_spec
 
 import msgspec
 
-from headrace.core.errors import Failure
-from headrace.core.files import digest, write_atomically
+from headrace.core.cache_file import read_cache, write_cache
+from headrace.core.files import digest
 from headrace.core.invocation import Invocation
 from headrace.lineage.trace import Trace
 
@@ -23,17 +21,12 @@ class TraceCache:
     def __init__(self, folder: str, invocation: Invocation) -> None:
         self._path = os.path.join(folder, FILE)
         self._invocation = invocation
-        self._header = _version().encode()
-        self._entries = self._read() if invocation.flags.partial_parse else {}
+        self._version = _version()
+        reuse = invocation.flags.partial_parse
+        stored = read_cache(self._path, self._version, _Entries) if reuse else None
+        self._entries = stored or {}
         self._changed = False
         self._decode = msgspec.msgpack.Decoder(Trace).decode
-
-    def _read(self) -> _Entries:
-        with suppress(OSError, msgspec.DecodeError), open(self._path, "rb") as file:
-            header, checksum, body = file.read(len(self._header)), file.read(4), file.read()
-            if header == self._header and checksum == zlib.crc32(body).to_bytes(4):
-                return msgspec.msgpack.decode(body, type=_Entries)
-        return {}
 
     def get(self, node: str, key: str) -> Trace | None:
         stored = self._entries.get(node, {}).get(key)
@@ -48,9 +41,8 @@ class TraceCache:
 
     def save(self, nodes: Container[str]) -> None:
         if self._changed:
-            body = msgspec.msgpack.encode({k: v for k, v in self._entries.items() if k in nodes})
-            with suppress(Failure, OSError):  # A run does not need its cache.
-                write_atomically(self._path, self._header + zlib.crc32(body).to_bytes(4) + body)
+            kept = {key: traces for key, traces in self._entries.items() if key in nodes}
+            write_cache(self._path, self._version, kept)
             self._changed = False
 
 

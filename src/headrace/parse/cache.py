@@ -7,22 +7,23 @@ same value, so a cached parse equals a cold one. The cache may be deleted at any
 import os
 import sys
 import time
-import zlib
 from contextlib import suppress
 
-import msgspec
 from msgspec import Struct
 
 import headrace
-from headrace.core.errors import Failure
-from headrace.core.files import digest, write_atomically
+from headrace.core.cache_file import read_cache, write_cache
+from headrace.core.files import digest
 
-FILE = "headrace.cache"
+# A few edits go to a file of their own, so that saving them does not rewrite all the rest. Each
+# entry is checked by itself, so any mix of the two files is sound.
+_MAIN, _RECENT = "headrace.cache", "headrace-recent.cache"
+_RECENT_SHARE = 0.1
 # A file saved this recently could change again without its time stamp moving.
 _RACY_NS = 2_500_000_000
 
 
-class Entry(Struct, array_like=True):
+class Entry(Struct, array_like=True, frozen=True):
     stamp: tuple[int, int, int] | None
     content: str
     reads: dict[str, str]
@@ -37,24 +38,24 @@ class Contents(Struct, array_like=True):
 class Cache:
     def __init__(self, folder: str, reuse: bool, usual_folder: str | None = None) -> None:
         """Orchestrators give each run a new folder; it starts from the cache in the usual one."""
-        self._path = os.path.join(folder, FILE)
-        self._header = engine_version().encode()
+        self._folder = folder
+        self._version = engine_version()
         self._started = time.time_ns()
-        borrows = usual_folder is not None and not os.path.exists(self._path)
-        source = os.path.join(usual_folder or "", FILE) if borrows else self._path
-        stored = self._read(source) if reuse else Contents()
-        self.previous = stored.entries
-        self.code = stored.code
+        has_own = os.path.exists(os.path.join(folder, _MAIN))
+        source = folder if has_own else usual_folder or folder
+        main, recent = (
+            (reuse and read_cache(os.path.join(source, name), self._version, Contents))
+            or Contents()
+            for name in (_MAIN, _RECENT)
+        )
+        self._main = main if has_own else Contents()
+        self.previous = main.entries | recent.entries
+        self.code = main.code | recent.code
         self.entries: dict[str, Entry] = {}
         self.changed = False
+        # Whether `entries` covers every file. A parse that stops early keeps the rest too.
+        self.is_complete = False
         self._code_size = len(self.code)
-
-    def _read(self, path: str) -> Contents:
-        with suppress(OSError, msgspec.DecodeError), open(path, "rb") as file:
-            header, checksum, body = file.read(len(self._header)), file.read(4), file.read()
-            if header == self._header and checksum == zlib.crc32(body).to_bytes(4):
-                return msgspec.msgpack.decode(body, type=Contents)
-        return Contents()
 
     def stamp(self, path: str) -> tuple[int, int, int] | None:
         """What identifies a file's content without reading it, if anything can."""
@@ -67,12 +68,24 @@ class Cache:
         return status.st_mtime_ns, status.st_ctime_ns, status.st_size
 
     def save(self) -> None:
+        entries = self.entries if self.is_complete else self.previous | self.entries
         grown = len(self.code) != self._code_size
-        if self.changed or grown or len(self.entries) != len(self.previous):
-            body = msgspec.msgpack.encode(Contents(self.entries, self.code))
-            with suppress(Failure, OSError):  # A run does not need its cache.
-                write_atomically(self._path, self._header + zlib.crc32(body).to_bytes(4) + body)
-            self.previous, self.changed, self._code_size = self.entries, False, len(self.code)
+        if self.changed or grown or len(entries) != len(self.previous):
+            self._write(entries)
+            self.previous, self.changed, self._code_size = entries, False, len(self.code)
+
+    def _write(self, entries: dict[str, Entry]) -> None:
+        main, recent_path = self._main, os.path.join(self._folder, _RECENT)
+        recent = {key: e for key, e in entries.items() if main.entries.get(key) is not e}
+        is_few = len(recent) < len(main.entries) * _RECENT_SHARE
+        if is_few and main.entries.keys() <= entries.keys():
+            code = {shape: self.code[shape] for shape in self.code.keys() - main.code.keys()}
+            write_cache(recent_path, self._version, Contents(recent, code))
+            return
+        self._main = Contents(entries, dict(self.code))
+        write_cache(os.path.join(self._folder, _MAIN), self._version, self._main)
+        with suppress(OSError):
+            os.unlink(recent_path)
 
 
 def engine_version() -> str:

@@ -27,13 +27,15 @@ class Loader:
         workspace.templates.code = self.cache.code
         self._inputs = Inputs(self.runtime)
 
-    def load(self) -> Runtime:
-        """Each stage's files may read what the stages before it defined."""
+    def load(self, connects: bool = False) -> Runtime:
+        """Each stage's files may read what the stages before it defined.
+
+        `connects` says that the caller is about to use the warehouse.
+        """
         if given := self.invocation.manifest:
             from headrace.parse.reuse import adopt
 
             if not (cause := adopt(self._inputs, given)):
-                self.cache.entries = self.cache.previous
                 return self.runtime
             self.invocation.info(f"Parsing again in place of the given manifest: {cause}.")
         files: list[File] = []
@@ -53,10 +55,14 @@ class Loader:
         match_patches(self._inputs, properties, files)
         rest = stage.run([f for f in files if f.kind not in (*UNRENDERED, "properties")])
         parsed = plain_files + rest + properties
+        self.cache.is_complete = True
+        if connects:  # No sooner, as the stages may fork.
+            self.runtime.start_opening()
         for _, facts in parsed:
             for warning in facts.warnings:
                 self.invocation.warn(warning)
-        link(self.runtime, parsed, self._inputs.patches)
+        with self.invocation.building_to_last():
+            link(self.runtime, parsed, self._inputs.patches)
         return self.runtime
 
     def _define(self, parsed: Parsed) -> None:

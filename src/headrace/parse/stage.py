@@ -45,23 +45,26 @@ class Stage:
 
     def run(self, files: list[File]) -> Parsed:
         cache, keys = self._cache, list(map(_key, files))
-        entries = list(map(self._cached, files, keys))
-        stale = [file for file, entry in zip(files, entries, strict=True) if entry is None]
+        known = list(map(self._cached, files, keys))
+        stale = [file for file, entry in zip(files, known, strict=True) if entry is None]
         fresh = self._parse_in_parallel(stale) if stale else {}
         cache.changed |= bool(stale)
-        parsed, reads = [], self._inputs.runtime.manifest.reads
-        for file, key, known in zip(files, keys, entries, strict=True):
-            entry = known or fresh.get(key) or self._parse(file)
-            try:
-                parsed.append((file, self._decode(entry.facts)))
-            except msgspec.ValidationError as error:
-                raise ProjectError(
-                    f"A value has the wrong type: {error}", file=file.shown
-                ) from None
-            if not self._invocation.holds_secret(entry.facts):
-                cache.entries[key] = entry
+        entries, reads = [], self._inputs.runtime.manifest.reads
+        for file, key, found in zip(files, keys, known, strict=True):
+            entries.append(entry := found or fresh.get(key) or self._parse(file))
             reads[file.shown] = entry.reads
-        return parsed
+            if self._invocation.holds_secret(entry.facts):
+                cache.changed |= cache.previous.pop(key, None) is not None
+            else:
+                cache.entries[key] = entry
+        with self._invocation.building_to_last():
+            return list(map(self._decoded, files, entries))
+
+    def _decoded(self, file: File, entry: Entry) -> tuple[File, Facts]:
+        try:
+            return file, self._decode(entry.facts)
+        except msgspec.ValidationError as error:
+            raise ProjectError(f"A value has the wrong type: {error}", file=file.shown) from None
 
     def _cached(self, file: File, key: str) -> Entry | None:
         entry = self._cache.previous.get(key)
@@ -71,8 +74,9 @@ class Stage:
         if stamp is None or entry.stamp != stamp:
             if entry.content != digest(_read(file)):
                 return None
-            self._cache.changed |= entry.stamp != stamp
-            entry.stamp = stamp
+            if entry.stamp != stamp:
+                self._cache.changed = True
+                return msgspec.structs.replace(entry, stamp=stamp)
         return entry
 
     def _parse(self, file: File) -> Entry:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
+from headrace.core.background import Background
 from headrace.core.invocation import Invocation
 from headrace.core.resources import Source
 from headrace.warehouses.column import Column
@@ -75,6 +76,12 @@ class Dialect(ABC):
 
     @abstractmethod
     def open(self, output: dict[str, Any], invocation: Invocation) -> "Warehouse": ...
+
+    def start_opening(
+        self, output: dict[str, Any], invocation: Invocation
+    ) -> "Background[Warehouse] | None":
+        """Open ahead of need, where that saves time and leaves no trace if it goes unused."""
+        return None
 
     def source_relation(self, source: Source) -> Relation:
         policy = self.quoting.merged(source.quoting)

@@ -26,7 +26,7 @@ class Database(Warehouse):
         self.elsewhere = "" if os.path.samefile(invocation.cwd, ".") else invocation.cwd
         # Tables that have a key. Only these can be tied to another by a foreign key.
         self.keyed: set[tuple[str, str, str]] = set()
-        path = self._locate(output.get("path") or ":memory:")
+        path = locate(output.get("path"), invocation)
         options = dict(output.get("config_options") or {})
         if token := output.get("motherduck_token"):
             options["motherduck_token"] = token
@@ -79,12 +79,6 @@ class Database(Warehouse):
                 entry = {"path": path, "alias": quote(name), "read_only": True}
                 self.connection.execute_foreign(self._attach_sql(entry))
 
-    def _locate(self, path: object) -> str:
-        text = str(path)
-        if _HAS_SCHEME.match(text):
-            return text
-        return os.path.join(self.invocation.cwd, os.path.expanduser(text))
-
     def _apply_settings(self, cursor: duckdb.DuckDBPyConnection) -> None:
         for key, value in (self.output.get("settings") or {}).items():
             sql = f"set {quote(key)} = {_value(value)}"
@@ -102,9 +96,18 @@ class Database(Warehouse):
         options = dict(entry.get("options") or {})
         options |= {key: entry[key] for key in ("type", "secret", "read_only") if entry.get(key)}
         listed = ", ".join(f"{key} {_value(value)}" for key, value in options.items())
-        path = entry.get("path") if entry.get("type") else self._locate(entry.get("path"))
+        path = (
+            entry.get("path") if entry.get("type") else locate(entry.get("path"), self.invocation)
+        )
         alias = f" as {entry['alias']}" if entry.get("alias") else ""
         return f"attach if not exists {literal(path)}{alias}" + (f" ({listed})" if listed else "")
+
+
+def locate(path: object, invocation: Invocation) -> str:
+    text = str(path or ":memory:")
+    if _HAS_SCHEME.match(text):
+        return text
+    return os.path.join(invocation.cwd, os.path.expanduser(text))
 
 
 def _connect(path: str, options: dict[str, Any], attempts: int) -> duckdb.DuckDBPyConnection:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
+from headrace.core.background import Background
 from headrace.core.errors import ProjectError
 from headrace.core.invocation import Invocation
 from headrace.core.resources import Source
@@ -142,6 +143,17 @@ class DuckDB(Dialect):
         from headrace.warehouses.duckdb.database import Database
 
         return Database(output, invocation, self.target_fields(output)["database"])
+
+    def start_opening(
+        self, output: dict[str, Any], invocation: Invocation
+    ) -> "Background[Warehouse] | None":
+        # Imported here, since an import in another thread would crawl beside this one's work.
+        from headrace.warehouses.duckdb.database import locate
+
+        exists = os.path.isfile(locate(output.get("path"), invocation))
+        if not exists or output.get("attach") or output.get("extensions") or output.get("retries"):
+            return None
+        return Background(lambda: self.open(output, invocation))
 
     def source_relation(self, source: Source) -> Relation:
         relation = super().source_relation(source)
