@@ -73,3 +73,10 @@ def test_templates_cannot_reach_python(project, expression):
 def test_templates_cannot_include_files(project):
     project.write("models/m.sql", "{% include 'profiles.yml' %}")
     assert "shop.duckdb" not in project.run("compile", expect=(1, 2)).output
+
+
+def test_a_huge_cell_in_a_fixture_is_refused_by_name(project):
+    project.write("tests/fixtures/big.csv", "n\n" + "x" * 200_000)
+    said = project.run("parse", expect=2).stderr
+    assert "field larger than field limit" in said
+    assert "tests/fixtures/big.csv" in said

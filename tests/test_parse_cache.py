@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 
 import pytest
 
@@ -102,8 +103,11 @@ def parse(project, chosen, folder, *flags):
     return 0, [m for m in messages if "Warning" in m], manifest | {"metadata": None}
 
 
-@pytest.mark.parametrize("seed", [1, 2])
-def test_a_cached_parse_equals_a_cold_one(project, seed):
+# Among many files that never change, the edits are saved apart from the rest of the cache.
+@pytest.mark.parametrize(("seed", "still_files"), [(1, 0), (2, 0), (3, 120)])
+def test_a_cached_parse_equals_a_cold_one(project, seed, still_files):
+    for number in range(still_files):
+        project.write(f"macros/still/m{number}.sql", f"{{% macro m{number}() %}}{{% endmacro %}}")
     dice, choices, sound = random.Random(seed), FILES | SETTINGS, 0
     chosen = {}
     for step in range(20):
@@ -118,3 +122,20 @@ def test_a_cached_parse_equals_a_cold_one(project, seed):
         assert cached == parse(project, chosen, "cold", "--no-partial-parse"), (step, chosen)
         sound += cached[0] == 0
     assert sound > 10
+
+
+def test_an_edit_or_a_failure_costs_only_that_file(project):
+    for number in range(30):
+        project.write(f"models/m{number}.sql", f"{{{{ log('read m{number}', true) }}}} select 1")
+
+    def read(expect=0):
+        return re.findall(r"read (m\d+)\n", project.run("parse", expect=expect).stderr)
+
+    assert len(read()) == 30
+    project.append("models/m1.sql", " -- edited")
+    assert read() == ["m1"]
+    assert read() == []
+    project.append("models/m0.sql", " {{ ")
+    assert read(expect=2) == []
+    project.replace("models/m0.sql", " {{ ", " ")
+    assert read() == ["m0"]

@@ -47,7 +47,10 @@ def load_table(scope: NodeScope) -> Any:
         typed_csv(file, scope.runtime.warehouse) as (columns, regular),
         open(regular, encoding="utf-8", newline="") as opened,
     ):
-        cells = [row or [""] for row in csv.reader(opened)]
+        try:
+            cells = [row or [""] for row in csv.reader(opened)]
+        except csv.Error as error:
+            raise CompileError(f"Cannot hand the rows to the plugin: {error}.") from None
     if scope.invocation.flags.empty and scope.invocation.flags.which == "seed":
         cells = []
     names, named = tuple(column.name for column in columns), {name.lower() for name in declared}

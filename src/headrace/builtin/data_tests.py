@@ -37,8 +37,16 @@ def get_test_sql(
     )
 
 
+def _require(scope: NodeScope, **arguments: Any) -> None:
+    for name, value in arguments.items() if scope.execute else ():
+        if value is None or value == "":
+            hint = "Indent the test under a column." if name == "column_name" else None
+            raise CompileError(f"The test needs `{name}`.", hint=hint)
+
+
 @dispatched
 def test_unique(scope: NodeScope, model: Any, column_name: Any) -> str:
+    _require(scope, column_name=column_name)
     return (
         f"select {column_name} as unique_field, count(*) as n_records\nfrom {model}\n"
         f"where {column_name} is not null\ngroup by {column_name}\nhaving count(*) > 1"
@@ -47,6 +55,7 @@ def test_unique(scope: NodeScope, model: Any, column_name: Any) -> str:
 
 @dispatched
 def test_not_null(scope: NodeScope, model: Any, column_name: Any) -> str:
+    _require(scope, column_name=column_name)
     columns = "*" if scope.call("should_store_failures") else column_name
     return f"select {columns}\nfrom {model}\nwhere {column_name} is null"
 
@@ -55,6 +64,7 @@ def test_not_null(scope: NodeScope, model: Any, column_name: Any) -> str:
 def test_accepted_values(
     scope: NodeScope, model: Any, column_name: Any, values: Any, quote: Any = True
 ) -> str:
+    _require(scope, column_name=column_name)
     outside = outside_of(values, quote) if scope.execute else ""
     return (
         f"select {column_name} as value_field, count(*) as n_records\nfrom {model}\n"
@@ -78,6 +88,7 @@ def _text(value: Any) -> str:
 
 @dispatched
 def test_relationships(scope: NodeScope, model: Any, column_name: Any, to: Any, field: Any) -> str:
+    _require(scope, column_name=column_name, to=to, field=field)
     return (
         f"select from_field\nfrom (select {column_name} as from_field from {model}) as child\n"
         f"left join (select {field} as to_field from {to}) as parent on from_field = to_field\n"

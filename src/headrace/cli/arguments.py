@@ -76,6 +76,8 @@ def parse(
     if unknown:
         known = [spelling for option in options for spelling in option.spellings.split()]
         hint = suggestion(unknown[0], known) or f"See `{parser.prog} --help`."
+        if "--select" in known and not unknown[0].startswith("-"):
+            hint = f"Did you mean '--select {unknown[0]}'?"
         raise UsageError(f"{name} does not take '{unknown[0]}'.", hint=hint)
     values = vars(parsed)
     if keywords:
@@ -114,7 +116,8 @@ def _split(arguments: list[str]) -> tuple[str, list[str]]:
                 rest = arguments[:index] + arguments[index + length :]
                 return name, ["--help"] if arguments[0] == "help" else rest
         grouped = [name for name in COMMANDS if name.startswith(f"{word} ")]
-        hint = f"Did you mean '{grouped[0]}'?" if grouped else suggestion(word, COMMANDS)
+        either = "' or '".join(grouped)
+        hint = f"Did you mean '{either}'?" if grouped else suggestion(word, COMMANDS)
         raise UsageError(f"There is no command '{word}'.", hint=hint or "See `headrace --help`.")
     if arguments and {"-h", "--help", "help"}.isdisjoint(arguments):
         raise UsageError("Give a command.", hint="See `headrace --help`.")

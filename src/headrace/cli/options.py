@@ -40,7 +40,7 @@ GLOBAL = (
     Option("--profiles-dir", "text", "the folder that holds profiles.yml"),
     Option("--profile", "text", "the profile to use, in place of the project's"),
     Option("--target -t", "text", "the profile's target to use"),
-    own("--adapter", "text", "a warehouse type that stands in for a missing profile"),
+    own("--adapter", "text", "a warehouse type to assume, where there is no profile of that type"),
     Option("--target-path", "text", "where artifacts go"),
     own("--vars", "yaml", "project variables, as a YAML mapping"),
     Option("--quiet -q", "switch", "log errors only"),

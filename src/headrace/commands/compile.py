@@ -31,7 +31,7 @@ def run_in(session: Session, only: Collection[str] | None = None) -> Outcome:
                 fields = {"node": node.name, "compiled": node.compiled_code}
                 text = msgspec.json.encode(fields).decode()
             else:
-                session.invocation.info(f"Compiled '{node.name}':")
+                session.invocation.info(f"Compiled '{node.label_in_logs}':")
                 text = str(node.compiled_code).strip()
             session.invocation.emit("CompiledNode", "result", text, node)
     return Outcome(True, results)

@@ -33,6 +33,8 @@ _KEPT = frozenset(
 def run(invocation: Invocation) -> Outcome:
     root, flags = load_root_alone(invocation)[1], invocation.flags
     folder = flags.state or flags.target_path or root.settings.target_path
+    if not os.path.exists(os.path.join(root.root, folder, "run_results.json")):
+        raise UsageError(f"There is no earlier run to retry: {folder} has no run_results.json.")
     previous = Saved(os.path.join(root.root, folder)).run_results
     earlier = {k: v for k, v in previous.args.items() if k in _KEPT and v is not None}
     if earlier.get("which") not in _MODULES:

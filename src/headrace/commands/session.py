@@ -47,6 +47,10 @@ class Session:
 
     def load_deferred(self) -> None:
         flags = self.flags
+        if flags.base and not flags.defer_state:
+            message = "--base names relations as this target does, so deferring to it finds none."
+            hint = "Give --defer-state the artifacts of the target that has them."
+            self.invocation.warn(Diagnostic(message, "NothingToDeferTo", hint=hint))
         saved = self.saved(flags.defer_state) if flags.defer_state else self.state
         self.runtime.deferred = saved.relations()
 

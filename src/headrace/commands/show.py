@@ -55,7 +55,7 @@ def _print(invocation: Invocation, node: Member, found: Rows) -> None:
         rows = [dict(zip(found.names, row, strict=True)) for row in found.rows]
         text = _JSON.encode(about | {"show": rows}).decode()
     else:
-        invocation.info(f"Previewing '{node.name}':")
+        invocation.info(f"Previewing '{node.label_in_logs}':")
         text = text_table(*found)
     invocation.emit("ShowNode", "result", text, node)
 

@@ -11,6 +11,7 @@ from headrace.context.runtime import Runtime
 from headrace.context.statements import Response, Statement
 from headrace.core.errors import CompileError, Diagnostic, Failure, suggestion
 from headrace.core.nodes import Config, Node, Ref
+from headrace.core.values import is_undefined
 from headrace.jinja.scope import Scope, computed, exposed
 from headrace.warehouses.relation import Relation, RelationMaker
 
@@ -84,6 +85,11 @@ class Package(Mapping[str, Any]):
         return f"The package '{self._name}' has no macro named '{name}'. {meant or ''}".strip()
 
 
+def _not_names(wanted: str, args: tuple[Any, ...]) -> CompileError:
+    hint = "Put each name in quotes." if any(map(is_undefined, args)) else None
+    return CompileError(f"{wanted}, not ({', '.join(map(repr, args))}).", hint=hint)
+
+
 class _Ref:
     def __init__(self, scope: "NodeScope") -> None:
         self._scope = scope
@@ -96,8 +102,7 @@ class _Ref:
         if len(args) == 2 and args[0] is None:  # A node's `refs` give no package this way.
             args = args[1:]
         if len(args) not in (1, 2) or not all(isinstance(arg, str) for arg in args):
-            shown = ", ".join(map(repr, args))
-            raise CompileError(f"ref() takes a name, or a package and a name, not ({shown}).")
+            raise _not_names("ref() takes a name, or a package and a name", args)
         package = str(args[0]) if len(args) == 2 else None
         return self._scope.resolve_ref(
             Ref(str(args[-1]), package, v if version is None else version)
@@ -225,8 +230,7 @@ class NodeScope(Scope):
     @exposed
     def source(self, *args: Any) -> Any:
         if len(args) != 2 or not all(isinstance(arg, str) for arg in args):
-            shown = ", ".join(map(repr, args))
-            raise CompileError(f"source() takes a source name and a table name, not ({shown}).")
+            raise _not_names("source() takes a source name and a table name", args)
         return self.resolve_source(str(args[0]), str(args[1]))
 
     @computed

@@ -35,6 +35,8 @@ class Invocation:
         self.id = _random_uuid()
         self.started_at = datetime.now(UTC)
         self.root = cwd
+        # The folder against which the warehouse reads relative paths.
+        self.data_folder = cwd
         self.log_folder: str | None = None
         # A manifest that the caller parsed earlier.
         self.manifest: Manifest | None = None

@@ -62,6 +62,10 @@ def _explained(text: str, file: str, error: Exception) -> ProjectError:
         hint = "Put quotes around a value that starts with {{."
     elif "\xa0" in text:
         hint = "The file has no-break spaces, which YAML does not count as spaces."
+    elif "mapping values are not allowed" in cause:
+        hint = "Check this line's indentation, and put quotes around text that holds ': '."
+    elif "<block end>" in cause:
+        hint = "Line this entry up with the others at its level."
     if file.endswith(("profiles.yml", "packages.yml", "dependencies.yml")):
         # A password that starts with * or ! reads as an alias or a tag, which the cause quotes.
         cause = cause if "expected" in cause else _QUOTED.sub("(not shown)", cause)

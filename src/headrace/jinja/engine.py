@@ -14,7 +14,7 @@ from headrace.core.limits import MACRO_DEPTH
 from headrace.jinja.environment import Lenient, Marked, Sandbox, Strict
 from headrace.jinja.scan import line_at
 from headrace.jinja.scope import ABSENT, Origin, Return, Scope
-from headrace.jinja.shapes import Piece, macro_piece, pieces
+from headrace.jinja.shapes import Piece, macro_piece, pieces, unclosed
 
 _RUNTIME = {name: getattr(runtime, name) for name in runtime.exported} | {
     "concat": "".join,
@@ -138,8 +138,11 @@ class Engine:
         try:
             code = compile_shape(self._strict.environment, shape)
         except TemplateSyntaxError as error:
-            line = line_at(source, offsets[min(error.lineno, len(offsets)) - 1])
-            raise CompileError(f"Invalid Jinja: {error.message}", line=line) from None
+            cause, number = error.message, error.lineno
+            if "innermost block" in str(cause) and (block := unclosed(shape)):
+                cause, number = f"this '{block[0]}' has no 'end{block[0]}'.", block[1]
+            line = line_at(source, offsets[min(number, len(offsets)) - 1])
+            raise CompileError(f"Invalid Jinja: {cause}", line=line) from None
         except (SyntaxError, RecursionError, MemoryError) as error:
             cause = error.msg if isinstance(error, SyntaxError) else "it is nested too deeply"
             line = line_at(source, offsets[0])

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, TypeVar
 
 from headrace import DBT_VERSION
-from headrace.core.errors import CompileError, suggestion
+from headrace.core.errors import CompileError, nearest, suggestion
 from headrace.core.invocation import SECRET_PREFIX, Invocation
 from headrace.jinja.scan import has_jinja
 
@@ -153,7 +153,9 @@ class Scope:
         self.reads.add(f"var:{self.package}:{name}")
         if name not in self.variables:
             if default is ABSENT and self.requires_vars:
-                hint = suggestion(name, self.variables) or "Set it with --vars or under `vars:`."
+                hint = "Set it with --vars or under `vars:`."
+                if similar := nearest(name, self.variables):
+                    hint = f"A var named '{similar}' is set, so one of the two may be misspelt."
                 raise CompileError(f"Required var '{name}' is not set.", hint=hint)
             return None if default is ABSENT else default
         value = self.variables[name]

@@ -39,7 +39,7 @@ def pieces(source: str) -> Iterator[str | Piece]:
     for index, token in enumerate(tokens):
         if token[0] == STATEMENT:
             word = keyword(token[1])
-            if word in _OPENERS or (word == "set" and not _ASSIGNMENT.match(token[1])):
+            if _opens(word, token[1]):
                 depth += 1
             elif word.startswith("end"):
                 depth -= 1
@@ -48,6 +48,26 @@ def pieces(source: str) -> Iterator[str | Piece]:
             depth, start = 0, index + 1
     if start < len(tokens):
         yield piece(tokens[start:])
+
+
+def _opens(word: str, statement: str) -> bool:
+    return word in _OPENERS or (word == "set" and not _ASSIGNMENT.match(statement))
+
+
+def unclosed(shape: str) -> tuple[str, int] | None:
+    """The keyword and line of a block that lacks its end tag, if that is what is wrong."""
+    opened: list[tuple[str, int]] = []
+    for number, line in enumerate(shape.split("\n"), 1):
+        word = keyword(line[1:]) if line.startswith(STATEMENT_LINE) else ""
+        if _opens(word, line[1:]):
+            opened.append((word, number))
+        elif word.startswith("end"):
+            if all(word != f"end{each}" for each, _ in opened):
+                return None
+            if word != f"end{opened[-1][0]}":
+                break
+            opened.pop()
+    return opened[-1] if opened else None
 
 
 def macro_piece(source: str) -> Piece:

@@ -15,7 +15,10 @@ _KEYS = COMMON_KEYS | {"model", "given", "expect", "overrides", "versions"}
 
 
 def csv_rows(content: str) -> list[Config]:
-    rows = list(csv.DictReader(io.StringIO(content.strip(), newline="")))
+    try:
+        rows = list(csv.DictReader(io.StringIO(content.strip(), newline="")))
+    except csv.Error as error:
+        raise ProjectError(f"Cannot read the fixture's rows: {error}.") from None
     if any(None in row for row in rows):
         raise ProjectError("A row of the fixture has more cells than its header.")
     return [{name.strip(): value or None for name, value in row.items()} for row in rows]

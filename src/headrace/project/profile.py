@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from headrace.core.errors import Diagnostic, Failure, ProjectError, UsageError, suggestion
+from headrace.core.errors import Diagnostic, Failure, ProjectError, UsageError, nearest, suggestion
 from headrace.core.invocation import Invocation
 from headrace.jinja.scope import Scope, Templates, exposed
 from headrace.project.project import read_mapping
@@ -15,6 +15,8 @@ from headrace.warehouses.dialect import Dialect
 FILE = "profiles.yml"
 # The commands that can do their work with no connection, and so with no credentials.
 _OFFLINE = ("parse", "list", "lineage", "impact", "check", "exposures", "generate")
+# The keys of a target that say where tables go.
+_PLACING = ("path", "database", "schema", "host", "port")
 
 
 class SecretScope(Scope):
@@ -109,9 +111,11 @@ def _from_file(templates: Templates, name: str | None, path: str) -> Profile:
         raise _Missing("No profile is named.", hint="Set `profile:` in dbt_project.yml.")
     if not os.path.isfile(path):
         hint = "Put it beside dbt_project.yml or in ~/.dbt, or use --profiles-dir."
+        named = templates.invocation.flags.profiles_dir
+        where = path if named else f"{FILE} in the project, the working folder or ~/.dbt"
         if templates.invocation.flags.which in _OFFLINE:
             hint += " This command can do with --adapter TYPE instead."
-        raise _Missing(f"There is no {path}.", hint=hint)
+        raise _Missing(f"There is no {where}.", hint=hint)
     profiles = read_mapping(path, path)
     if not isinstance(profiles.get(name), dict):
         meant = suggestion(name, map(str, profiles))
@@ -141,6 +145,7 @@ def _choose(templates: Templates, name: str, path: str, raw: dict[str, Any]) -> 
         if "type" not in output:
             raise ProjectError(f"The target '{chosen}' has no `type:`.")
         dialect = dialect_named(str(output["type"]))
+        _check_keys(invocation, dialect, outputs[chosen], (path, name, f"{chosen}:"))
         for secret in dialect.secrets(output):
             if str(secret) not in map(str.lower, unset):
                 invocation.keep_credential(secret)
@@ -153,6 +158,21 @@ def _choose(templates: Templates, name: str, path: str, raw: dict[str, Any]) -> 
             invocation.warn(Diagnostic(message, "ProfileVariableUnset", path, near=(variable,)))
     lacks = f"the environment variable '{unset[0]}' is not set" if unset else None
     return Profile(name, path, dialect, output, target, outputs, lacks)
+
+
+def _check_keys(
+    invocation: Invocation, dialect: Dialect, output: dict[str, Any], place: tuple[str, ...]
+) -> None:
+    """Projects keep keys of their own in a target, so only a near miss of a real one counts."""
+    known = {"type", "threads", *dialect.profile_keys}
+    for key in map(str, output) if dialect.profile_keys else ():
+        if key not in known and (meant := nearest(key.lower(), known - output.keys(), 0.8)):
+            message, hint = f"The key '{key}' has no effect.", f"Did you mean '{meant}'?"
+            if meant in _PLACING and invocation.flags.which not in _OFFLINE:
+                message += " Tables would be built in the wrong place."
+                raise ProjectError(message, near=[key], hint=hint)
+            near = (*place[1:], key)
+            invocation.warn(Diagnostic(message, "ProfileKeyUnused", place[0], None, near, hint))
 
 
 def _without_credentials(

@@ -9,6 +9,7 @@ from headrace.core.errors import Diagnostic, Failure, ProjectError
 from headrace.core.invocation import Invocation
 from headrace.core.nodes import Config, Node
 from headrace.jinja.scope import Scope, Templates
+from headrace.project.profile import FILE as PROFILES_FILE
 from headrace.project.profile import Profile, load_profile
 from headrace.project.project import FILE, Project, find_root, read_mapping, render_project
 from headrace.warehouses.relation import EPHEMERAL_PREFIX, Policy, Relation
@@ -90,9 +91,19 @@ class _Unconnected(Scope):
         return None if _READS_TARGET.search(source) else super().native(source)
 
 
+def _settle_data_folder(invocation: Invocation) -> None:
+    """A command given in one of the project's folders must not start a second database there."""
+    has_profiles = os.path.isfile(os.path.join(invocation.cwd, PROFILES_FILE))
+    if not invocation.flags.project_dir and not has_profiles:
+        invocation.data_folder = invocation.root
+        if invocation.owns_process:
+            os.chdir(invocation.root)
+
+
 def open_root(invocation: Invocation) -> tuple[Templates, Config, Config, list[Diagnostic]]:
     """The root dbt_project.yml unrendered, and the vars with which to render it."""
     invocation.root = find_root(invocation)
+    _settle_data_folder(invocation)
     warnings: list[Diagnostic] = []
     early = invocation.flags.vars
     raw = read_mapping(os.path.join(invocation.root, FILE), FILE, warnings)

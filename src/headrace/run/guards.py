@@ -109,7 +109,9 @@ def _over_own_file(runtime: Runtime, node: Node) -> None:
 
 
 def _matches(runtime: Runtime, pattern: str) -> list[str]:
-    return glob.glob(os.path.join(glob.escape(runtime.invocation.cwd), pattern), recursive=True)
+    return glob.glob(
+        os.path.join(glob.escape(runtime.invocation.data_folder), pattern), recursive=True
+    )
 
 
 def _file_of(runtime: Runtime, node: Node) -> str:
@@ -117,7 +119,7 @@ def _file_of(runtime: Runtime, node: Node) -> str:
     if not location:
         kind = node.config.get("format") or ("csv" if node.config.get("delimiter") else "parquet")
         location = f"{runtime.workspace.target.get('external_root', '.')}/{node.alias}.{kind}"
-    return os.path.realpath(os.path.join(runtime.invocation.cwd, location))
+    return os.path.realpath(os.path.join(runtime.invocation.data_folder, location))
 
 
 def _shared_history(runtime: Runtime, node: Node) -> None:

@@ -8,7 +8,8 @@ from headrace.core.errors import Failure, Refusal
 from headrace.core.nodes import Node
 from headrace.core.results import Result
 from headrace.core.values import plural
-from headrace.run.runner import Runner, failed
+from headrace.run.failures import failed
+from headrace.run.runner import Runner
 
 
 def _windows(scope: RunScope, continuing: bool) -> list[Window]:

@@ -1,6 +1,5 @@
 """Compile and execute one member, and say what became of it."""
 
-import re
 import threading
 import time
 from collections.abc import Callable
@@ -9,16 +8,16 @@ from datetime import UTC, datetime
 from headrace.compile.compiler import Compiler
 from headrace.compile.scope import RunScope
 from headrace.context.runtime import Runtime
-from headrace.core.errors import CompileError, DatabaseError, Diagnostic, Failure
-from headrace.core.nodes import Code, GenericTest, Member, Model, Node
+from headrace.core.errors import CompileError, Diagnostic, Failure
+from headrace.core.nodes import Code, Member, Model, Node
 from headrace.core.resources import UnitTest
 from headrace.core.results import Result, Timing
 from headrace.core.values import plural
+from headrace.run.failures import failed, place_of
 from headrace.run.guards import check_before_building
 from headrace.run.query_comment import query_comment
 from headrace.run.screens import Screens
 
-_QUOTED_LINE = re.compile(r"^(LINE \d+: )(.*)\n( *)(?=\^)", re.M)
 Action = Callable[["Runner", Member], Result]
 
 
@@ -65,37 +64,6 @@ class Runner:
             )
         response = main.response.to_dict() if hasattr(main.response, "to_dict") else {}
         return Result(node, "success", str(main.response), None, response)
-
-
-def _place(runtime: Runtime, member: Member) -> tuple[str, tuple[str, ...]]:
-    """A member's file and, for one entry among many in a property file, the words that find it."""
-    file = runtime.manifest.file_of(member)
-    if isinstance(member, GenericTest):
-        tested = (member.file_key_name or "").partition(".")[2]
-        return file, (tested, member.column_name or "", member.test_metadata.name)
-    return file, (member.name,) if file.endswith((".yml", ".yaml")) else ()
-
-
-def failed(runtime: Runtime, member: Member, failure: Failure) -> Result:
-    file, near = _place(runtime, member)
-    diagnostic = failure.at(file, *near).diagnostic
-    if isinstance(failure, DatabaseError) and diagnostic.file == file and not near:
-        _point_at_source(diagnostic)
-    if path := getattr(member, "compiled_path", None):
-        diagnostic.trail += (f"compiled code at {path}",)
-    message = f"{diagnostic.code} in {member.resource_type} {member.name}: {diagnostic.message}"
-    return Result(member, "error", message, diagnostic=diagnostic)
-
-
-def _point_at_source(diagnostic: Diagnostic) -> None:
-    """A database numbers the lines of its statement; the user needs the line of the file."""
-    if quoted := _QUOTED_LINE.search(diagnostic.message):
-        number, text, indent = quoted.groups()
-        marked = len(indent) - len(number)
-        word = re.match(r"[\w.]*", text[max(marked, 0) :])
-        diagnostic.near = (text.strip(" ."), word.group() if word else "")
-        caret = " " * max(marked, 0) + quoted.string[quoted.end() :]
-        diagnostic.message = f"{quoted.string[: quoted.start()].rstrip()}\n{text}\n{caret}"
 
 
 def compile_only(runner: Runner, member: Member) -> Result:
@@ -162,6 +130,8 @@ def _test(runner: Runner, test: Node) -> Result:
     trail = [f"compiled code at {scope.node.compiled_path}"] if isinstance(scope.node, Code) else []
     if scope.call("should_store_failures"):
         trail.append(f"the failing rows are in {scope.relation}")
+    else:
+        trail.append(f"see the failing rows with `headrace show -s {test.name}`")
     result.diagnostic = Diagnostic(result.message, "Failure", trail=tuple(trail))
-    result.diagnostic.file, result.diagnostic.near = _place(runner.runtime, test)
+    result.diagnostic.file, result.diagnostic.near = place_of(runner.runtime, test)
     return result

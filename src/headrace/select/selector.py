@@ -4,11 +4,12 @@ from collections.abc import Callable
 
 from headrace.artifacts.saved import Saved
 from headrace.context.runtime import Runtime
-from headrace.core.errors import Diagnostic, UsageError, suggestion
+from headrace.core.errors import Diagnostic, UsageError, nearest
 from headrace.select.methods import Methods, is_pattern
 from headrace.select.spec import ALL, Combination, Criterion, Spec, from_words, named
 
 _TESTS = ("test", "unit_test")
+_PREFIXED = ("source", "exposure")
 _NAMING_METHODS = ("fqn", "file", "path", "source", "exposure")
 # What is selected, and that together with the tests that may yet be.
 Selection = tuple[set[str], set[str]]
@@ -30,7 +31,10 @@ class Selector:
         if name is not None:
             return self._evaluate(named(name, selectors, mode))[0]
         chosen = self._evaluate(from_words(words, mode))[0] if words else set(self._members)
-        return chosen - self._evaluate(from_words(flags.exclude, mode, expected=False))[0]
+        named_so_far = len(self._unknown)
+        chosen -= self._evaluate(from_words(flags.exclude, mode))[0]
+        del self._unknown[named_so_far:]  # An exclusion that names nothing left nothing out.
+        return chosen
 
     def matching(self, words: list[str]) -> set[str]:
         """Exactly what some selectors name, with no tests brought along."""
@@ -42,13 +46,16 @@ class Selector:
             raise UsageError(f"'{unknown.raw}' names nothing in this project.")
 
     def _suggest(self, unknown: Criterion) -> str | None:
-        kinds = (unknown.method,) if unknown.method in ("source", "exposure") else None
-        names = {
-            member.label_in_logs
-            for member in self._members.values()
-            if (member.resource_type in kinds if kinds else member.resource_type != "test")
-        }
-        return suggestion(unknown.value, names)
+        """The nearest name, as it would have to be written."""
+        spellings = {}
+        for member in self._members.values():
+            kind, label = member.resource_type, member.label_in_logs
+            if kind == unknown.method or (unknown.method not in _PREFIXED and kind != "test"):
+                names = [label, label.partition(".")[0]] if kind == "source" else [label]
+                for name in names:
+                    spellings[name] = f"{kind}:{name}" if kind in _PREFIXED else name
+        meant = nearest(unknown.value, spellings)
+        return meant and f"Did you mean '{spellings[meant]}'?"
 
     def _evaluate(self, spec: Spec) -> Selection:
         if isinstance(spec, Criterion):
@@ -68,6 +75,8 @@ class Selector:
     def _warn_empty(self, spec: Combination) -> None:
         message = f"The selection '{spec.expected}' does not match any enabled nodes."
         hint = next((self._suggest(each) for each in self._unknown if each in spec.parts), None)
+        if hint is None and len(spec.parts) > 1:
+            hint = "A comma selects what matches both sides. Use a space for either."
         self._runtime.invocation.warn(Diagnostic(message, "NoNodesForSelectionCriteria", hint=hint))
 
     def _criterion(self, spec: Criterion) -> Selection:

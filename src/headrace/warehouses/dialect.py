@@ -32,6 +32,8 @@ class Dialect(ABC):
     inherits: tuple[str, ...] = ()
     # This warehouse's own words for `database` and `schema`, in profiles and configs.
     config_aliases: Mapping[str, str] = MappingProxyType({})
+    # The keys of a target, where a misspelt one would otherwise go unnoticed.
+    profile_keys: tuple[str, ...] = ()
     types = Types()
     # Whether one session can reach several databases, and so a schema's name may include one.
     spans_databases = True

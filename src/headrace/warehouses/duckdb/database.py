@@ -23,7 +23,8 @@ class Database(Warehouse):
         super().__init__(invocation, database)
         self.output = output
         # The invocation's working folder, where that is not the process's.
-        self.elsewhere = "" if os.path.samefile(invocation.cwd, ".") else invocation.cwd
+        folder = invocation.data_folder
+        self.elsewhere = "" if os.path.samefile(folder, ".") else folder
         # Tables that have a key. Only these can be tied to another by a foreign key.
         self.keyed: set[tuple[str, str, str]] = set()
         path = locate(output.get("path"), invocation)
@@ -107,7 +108,7 @@ def locate(path: object, invocation: Invocation) -> str:
     text = str(path or ":memory:")
     if _HAS_SCHEME.match(text):
         return text
-    return os.path.join(invocation.cwd, os.path.expanduser(text))
+    return os.path.join(invocation.data_folder, os.path.expanduser(text))
 
 
 def _connect(path: str, options: dict[str, Any], attempts: int) -> duckdb.DuckDBPyConnection:

@@ -75,6 +75,10 @@ class DuckDB(Dialect):
     incremental_strategies = ("append", "delete+insert", "merge", "microbatch")
     default_incremental_strategy = "delete+insert"
     materializations = ("table", "incremental", "external")
+    profile_keys = (
+        *("path", "database", "schema", "extensions", "external_root", "module_paths", "retries"),
+        *("disable_transactions", "keep_open", "motherduck_token", *_SHAPES, *_UNSUPPORTED),
+    )
     types = Types(
         {"float": "real", "datetime": "timestamp", "logical": "boolean", "int128": "hugeint"}
         | {"long": "bigint", "short": "smallint", "int1": "tinyint", "signed": "integer"}

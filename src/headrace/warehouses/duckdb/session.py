@@ -84,7 +84,10 @@ class Session(Connection):
     def run_python(self, model: Callable[[Any, Callable[[str], Any]], Any], name: str) -> str:
         cursor = self._cursor
         # Imports in a model go through Python's one search path.
-        cwd, paths = self.database.invocation.cwd, self.database.output.get("module_paths") or ()
+        cwd, paths = (
+            self.database.invocation.data_folder,
+            self.database.output.get("module_paths") or (),
+        )
         folders = [os.path.normpath(os.path.join(cwd, path)) for path in paths]
         sys.path += [folder for folder in folders if folder not in sys.path]
         self.send("set python_enable_replacements = true", False)

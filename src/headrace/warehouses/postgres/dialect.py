@@ -103,6 +103,10 @@ class Postgres(Unconnected):
     name = "postgres"
     title = "Postgres"
     shown = ("host", "port", "user", "role", "search_path", "sslmode", "connect_timeout")
+    profile_keys = (
+        *("database", "dbname", "schema", "password", "pass", "retries", "keepalives_idle"),
+        *("sslcert", "sslkey", "sslrootcert", "application_name", *shown),
+    )
     config_aliases = MappingProxyType({"dbname": "database"})
     constraints = constraints("check not_null unique primary_key foreign_key")
     incremental_strategies = ("append", "delete+insert", "merge", "microbatch")
