@@ -135,7 +135,7 @@ def test_an_edit_or_a_failure_costs_only_that_file(project):
     project.append("models/m1.sql", " -- edited")
     assert read() == ["m1"]
     assert read() == []
-    project.append("models/m0.sql", " {{ ")
+    project.append("models/m0.sql", "{{ oops")
     assert read(expect=2) == []
-    project.replace("models/m0.sql", " {{ ", " ")
+    project.replace("models/m0.sql", "{{ oops", " -- mended")
     assert read() == ["m0"]
