@@ -37,7 +37,9 @@ def execute(
         command, options = parse(arguments, env, keywords or {})
         invocation = console.invocation = Invocation(options, env, cwd, console)
         invocation.manifest, invocation.owns_process = manifest, owns_process
-        outcome: Outcome = import_module(f"headrace.commands.{command.module}").run(invocation)
+        with invocation.building_to_last():
+            module = import_module(f"headrace.commands.{command.module}")
+        outcome: Outcome = module.run(invocation)
         success = outcome.success
         return outcome
     except Done as done:
@@ -82,6 +84,7 @@ def main(arguments: list[str], env: Mapping[str, str], cwd: str) -> int:
 def entry() -> NoReturn:
     # Garbage dies young here, so searching older objects is mostly waste.
     gc.set_threshold(20_000, 100, 100)
+    gc.disable()  # Until the command's module is imported.
     sys.setrecursionlimit(4000)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):

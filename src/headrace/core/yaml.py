@@ -4,10 +4,9 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-import ryaml
-
 from headrace.core.errors import Diagnostic, ProjectError
 from headrace.core.limits import YAML_DEPTH, YAML_EXPANDED_VALUES
+from headrace.core.native_yaml import loads
 
 _QUOTED = re.compile(r"'.{2,}'|'\w'")
 _UNQUOTED_TEMPLATE = re.compile(r"(?:^|[:,\[-])\s*\{[{%]")
@@ -22,7 +21,7 @@ def load(text: str, file: str, warn: Callable[[Diagnostic], None] | None = None)
     if _may_be_deep(text) or ("&" in text and _ALIAS.search(text)):
         _check_limits(text, file)
     try:
-        data = ryaml.loads(text)
+        data = loads(text)
     except (ValueError, TypeError) as error:
         raise _explained(text, file, error) from None
     if warn and _marks(text) > _marks_in(data):

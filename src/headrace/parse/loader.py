@@ -56,12 +56,12 @@ class Loader:
         rest = stage.run([f for f in files if f.kind not in (*UNRENDERED, "properties")])
         parsed = plain_files + rest + properties
         self.cache.is_complete = True
-        if connects:  # No sooner, as the stages may fork.
-            self.runtime.start_opening()
         for _, facts in parsed:
             for warning in facts.warnings:
                 self.invocation.warn(warning)
         with self.invocation.building_to_last():
+            if connects:  # No sooner, as the stages may fork.
+                self.runtime.start_opening()
             link(self.runtime, parsed, self._inputs.patches)
         return self.runtime
 
