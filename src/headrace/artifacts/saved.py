@@ -78,6 +78,26 @@ class SavedManifest(Struct):
     functions: dict[str, dict[str, Any]] = {}
 
 
+class _WholeColumn(SavedColumn):
+    name: str = ""
+    quote: bool | None = None
+    config: dict[str, Any] = {}
+    granularity: str | None = None
+
+
+class WholeMember(SavedMember):
+    """With the fields that compiling needs, which a comparison does not pay to decode."""
+
+    language: str = "sql"
+    tags: list[str] = []
+    meta: dict[str, Any] = {}
+    columns: dict[str, _WholeColumn] = {}  # type: ignore[assignment]
+
+
+class WholeManifest(SavedManifest):
+    nodes: dict[str, WholeMember]  # type: ignore[assignment]
+
+
 class SavedResult(Struct):
     unique_id: str
     status: str
@@ -105,6 +125,12 @@ class Saved:
     @cached_property
     def manifest(self) -> SavedManifest:
         return self._read("manifest.json", SavedManifest)
+
+    @cached_property
+    def whole_manifest(self) -> WholeManifest:
+        """Serves as `manifest` too, so that the file is decoded once."""
+        self.manifest = whole = self._read("manifest.json", WholeManifest)
+        return whole
 
     @cached_property
     def run_results(self) -> SavedResults:

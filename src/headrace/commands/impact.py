@@ -87,4 +87,5 @@ def _earlier(session: Session) -> AbstractContextManager[tuple[SavedManifest, Ru
         from headrace.commands.base_state import project_at
 
         return project_at(session, session.flags.base)
-    return nullcontext((session.state.manifest, runtime_from(session.state, session.runtime)))
+    state = session.state
+    return nullcontext((state.whole_manifest, runtime_from(state, session.runtime)))

@@ -4,40 +4,22 @@ import os
 from typing import Any
 
 import msgspec
-from msgspec import Struct, field
 
-from headrace.artifacts.saved import Saved
+from headrace.artifacts.saved import Saved, WholeMember
 from headrace.builtin import built_ins
 from headrace.context.macros import BUILT_IN, MacroTable, Written
 from headrace.context.runtime import Runtime
 from headrace.core.errors import Failure
-from headrace.core.files import read_bytes
 from headrace.core.manifest import REFERABLE
 from headrace.core.nodes import Code, ColumnInfo, Contract, DependsOn, Model, Node, Seed
 from headrace.core.resources import Macro, Source
-
-_COLUMNS = msgspec.json.Decoder(dict[str, ColumnInfo])
-
-
-class _Extras(Struct):
-    """The fields that compiling needs and that a comparison does not."""
-
-    language: str = "sql"
-    depends_on: DependsOn = field(default_factory=DependsOn)
-    tags: list[str] = []
-    meta: dict[str, Any] = {}
-    columns: msgspec.Raw = msgspec.Raw(b"{}")
-
-
-class _Document(Struct):
-    nodes: dict[str, _Extras]
 
 
 def runtime_from(saved: Saved, current: Runtime) -> Runtime:
     """The saved code and macros, with today's target and vars, which a manifest does not hold."""
     workspace = current.workspace
     runtime = Runtime(workspace, MacroTable(workspace, lambda: built_ins(workspace.dialect)))
-    manifest, old = runtime.manifest, saved.manifest
+    manifest, old = runtime.manifest, saved.whole_manifest
     # dbt saves its own macros, and its adapter's, beside the project's.
     adapters = (workspace.dialect.name, *workspace.dialect.inherits)
     engine = {BUILT_IN, *(f"dbt_{name}" for name in adapters)} - workspace.projects.keys()
@@ -56,13 +38,12 @@ def runtime_from(saved: Saved, current: Runtime) -> Runtime:
             runtime.macros.packages.setdefault(package, {})[name] = written
     path = os.path.join(saved.folder, "manifest.json")
     try:
-        extras = msgspec.json.decode(read_bytes(path, path, limited=False), type=_Document).nodes
         for key, fields in old.sources.items():
             manifest.sources[key] = source = msgspec.convert(fields, Source, strict=False)
             manifest.by_source.setdefault((source.source_name, source.name), []).append(source)
         for key, member in old.nodes.items():
             if member.resource_type in REFERABLE:
-                manifest.nodes[key] = node = _node(key, saved, extras[key], current)
+                manifest.nodes[key] = node = _node(key, member, current)
                 manifest.by_ref.setdefault(node.name, []).append(node)
     except msgspec.ValidationError as error:
         raise Failure(f"The saved state {path} is not a dbt manifest: {error}") from None
@@ -78,8 +59,8 @@ def runtime_from(saved: Saved, current: Runtime) -> Runtime:
     return runtime
 
 
-def _node(key: str, saved: Saved, extras: _Extras, current: Runtime) -> Node:
-    old, now = saved.manifest.nodes[key], current.manifest.nodes.get(key)
+def _node(key: str, old: WholeMember, current: Runtime) -> Node:
+    now = current.manifest.nodes.get(key)
     fields: dict[str, Any] = {
         name: getattr(old, name)
         for name in ("name", "resource_type", "package_name", "original_file_path", "fqn")
@@ -87,14 +68,15 @@ def _node(key: str, saved: Saved, extras: _Extras, current: Runtime) -> Node:
     # Relations take today's names, so that SQL that has not changed compiles to the same text.
     place = now or old
     fields |= {"database": place.database, "schema": place.schema or "", "alias": place.alias}
-    fields |= {"unique_id": key, "path": "", "tags": extras.tags, "meta": extras.meta}
+    fields |= {"unique_id": key, "path": "", "tags": old.tags, "meta": old.meta}
     fields["config"] = {"materialized": old.resource_type, "enabled": True} | old.config
-    fields["columns"] = _COLUMNS.decode(extras.columns)
+    fields["columns"] = msgspec.convert(old.columns, dict[str, ColumnInfo], from_attributes=True)
     if old.resource_type == "seed":
         is_same = isinstance(now, Seed) and now.checksum == old.checksum
         return Seed(**fields, root_path=current.workspace.root.root if is_same else None)
-    fields |= {"raw_code": old.raw_code or "", "language": extras.language}
-    fields |= {"depends_on": extras.depends_on, "contract": old.contract or Contract()}
+    fields |= {"raw_code": old.raw_code or "", "language": old.language}
+    depends_on = msgspec.convert(old.depends_on, DependsOn)
+    fields |= {"depends_on": depends_on, "contract": old.contract or Contract()}
     if old.resource_type == "model":
         return Model(**fields, version=old.version, latest_version=old.latest_version)
     return Code(**fields)
