@@ -43,3 +43,11 @@ def test_an_existing_profile_is_not_hidden(folder):
     folder.run("init shop --profile warehouse")
     assert 'profile: "warehouse"' in folder.read("shop/dbt_project.yml")
     assert not (folder.root / "shop/profiles.yml").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "better"),
+    [("my-project", "my_project"), ("1shop", "project_1shop"), ("ref", "ref_project")],
+)
+def test_a_usable_name_is_suggested(folder, name, better):
+    assert f"Try '{better}'." in folder.run(["init", name], expect=2).output

@@ -14,7 +14,7 @@ from msgspec import Struct
 from headrace.artifacts.manifest import write_manifest
 from headrace.artifacts.saved import Saved, SavedManifest, SavedResults
 from headrace.context.runtime import Runtime
-from headrace.core.errors import Diagnostic, Failure, UsageError
+from headrace.core.errors import Diagnostic, Failure, UsageError, suggestion
 from headrace.core.events import Event
 from headrace.core.files import digest, read_bytes, read_text, write_atomically
 from headrace.core.invocation import Invocation
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
 _CACHE_FILE = "headrace-base.cache"
 _PACKAGE_LISTS = ("packages.yml", "dependencies.yml", "package-lock.yml")
+_TRUNKS = ("main", "master", "trunk")
 _FLAG = re.compile(r"flags\W+([A-Z_]+)")
 # What the old project warns of is no longer anyone's to fix.
 _QUIET = {"warn_error": False, "warn_error_options": {}}
@@ -120,7 +121,8 @@ class _Base:
         if commit is None:
             raise UsageError(
                 f"--base: the repository has no commit '{ref}'.",
-                hint="A CI checkout often has one commit only. Fetch the other, as with "
+                hint=_similar_ref(self._git, ref)
+                or "A CI checkout often has one commit only. Fetch the other, as with "
                 "`git fetch origin main`, and use --base origin/main.",
             )
         self._commit = commit
@@ -237,6 +239,22 @@ class _Base:
         found.message = f"At {self._ref} ({self._commit[:10]}){place}: {found.message}"
         found.file = found.line = None
         return failure
+
+
+def _similar_ref(git: Git, ref: str) -> str | None:
+    """The branch or tag that may be meant: the other usual trunk, a remote's, or a near name."""
+    try:
+        names = git.run("for-each-ref", "--format=%(refname:short)").splitlines()
+    except GitError:
+        return None
+    remote, slash, branch = ref.rpartition("/")
+    trunks = [remote + slash + trunk for trunk in _TRUNKS] if branch in _TRUNKS else []
+    for name in (f"origin/{ref}", *trunks, *(f"origin/{trunk}" for trunk in trunks)):
+        if name in names:
+            return f"Did you mean '{name}'?"
+    # A remote's branch that is not here has more likely not been fetched than been misspelt.
+    peers = [name for name in names if name.rpartition("/")[0] == remote]
+    return suggestion(ref, peers, 0.85 if remote else 0.7)
 
 
 def _twin(invocation: Invocation, **options: object) -> Invocation:

@@ -36,8 +36,7 @@ def run(invocation: Invocation) -> Outcome:
     name = options.project_name or _ask_name()
     profile = invocation.flags.profile or name
     if not _NAME.fullmatch(name) or name in _TAKEN:
-        hint = "Use letters, digits and underscores, and none of: " + ", ".join(_TAKEN) + "."
-        raise UsageError(f"'{name}' cannot be a project's name.", hint=hint)
+        raise UsageError(f"'{name}' cannot be a project's name.", hint=_better_name(name))
     if not re.fullmatch(r"[\w.-]+", profile):
         raise UsageError(f"'{profile}' cannot be a profile's name.")
     # A profile that is named already exists elsewhere, and a new file here would hide it.
@@ -63,6 +62,15 @@ def run(invocation: Invocation) -> Outcome:
     if not has_profile:
         invocation.answer(f"It uses the profile '{profile}', which must be in your {PROFILES}.")
     return Outcome()
+
+
+def _better_name(name: str) -> str:
+    if name in _TAKEN:
+        return f"Templates use that name for something else. Try '{name}_project'."
+    near = "_".join(re.findall(r"[A-Za-z0-9_]+", name))
+    near = f"project_{near}" if near[:1].isdigit() else near
+    rule = "Use up to 100 letters, digits and underscores, with no digit first."
+    return f"{rule} Try '{near}'." if _NAME.fullmatch(near) and near not in _TAKEN else rule
 
 
 def _real_name(path: Path) -> Path:
