@@ -307,6 +307,12 @@ CASES = [
         people="people.csv",
     ),
     case(
+        "missing_columns",
+        M | sql(n="select\nold\nfrom {{ ref('m') }}"),
+        "n.sql:2",
+        sql(m="select 1 as old"),
+    ),
+    case(
         "documented_columns_not_produced",
         M | columns("name: id", "name: old", lead=""),
         "schema.yml:6",

@@ -1,9 +1,11 @@
 """Give a verdict to each change since an earlier state of the project."""
 
+from headrace.core.errors import suggestion
 from headrace.core.nodes import Code, Member, Model, Node
 from headrace.core.values import plural
 from headrace.impact.findings import Findings
-from headrace.impact.losses import judge_losses
+from headrace.impact.flow import Spot
+from headrace.impact.losses import judge_losses, needing
 from headrace.impact.promises import judge_drift, judge_move, judge_promises, judge_removal
 from headrace.impact.verdicts import VERDICTS, Change, Settings
 from headrace.impact.versions import Versions
@@ -48,8 +50,10 @@ class _Judge:
         versions, findings, key = self._versions, self._findings, member.unique_id
         if not versions.existed(member):
             findings.add("additive", member, f"the {member.resource_type} is new")
-            if (unknown := self._lineage.of(key).unknown) and unknown.cause == "name":
+            unknown = self._lineage.of(key).unknown
+            if not self._missing(member) and unknown and unknown.cause == "name":
                 self._unknown(member, unknown.message)
+            self._slips(member)
         elif not isinstance(member, Node):
             if versions.has("modified.relation", member):
                 findings.spread("changes rows", member, "it names another table")
@@ -59,6 +63,7 @@ class _Judge:
     def _node(self, node: Node) -> None:
         versions, findings, key = self._versions, self._findings, node.unique_id
         is_edited = key in versions.edited
+        fails = self._missing(node)
         if isinstance(node, Model):
             judge_promises(versions, findings, node)
         judge_losses(versions, findings, node)
@@ -68,16 +73,47 @@ class _Judge:
             self._new_columns(node)
             self._configs(node)
             judge_move(versions, findings, node)
-        if is_edited or key not in findings.broken:
+        if not fails and (is_edited or key not in findings.broken):
             self._logic(node)
+        self._slips(node)
         if is_edited and key not in findings.by_node and key not in findings.broken:
-            findings.add("cosmetic", node, "it gives the same columns and rows")
+            if doubts := versions.new_liberties(node):
+                message = f"its compiled SQL seems to have {doubts[0]}, and may not run"
+                findings.spread("unknown", node, message)
+            else:
+                findings.add("cosmetic", node, "it gives the same columns and rows")
+
+    def _missing(self, member: Member) -> bool:
+        """Report the columns that it reads in vain, unless their loss upstream has been."""
+        versions, findings, key = self._versions, self._findings, member.unique_id
+        found = versions.newly_missing(member)
+        if key in findings.broken and found:
+            lost = {name for diff in versions.diffs.values() for name in diff.removed}
+            found = [missing for missing in found if missing.name not in lost]
+        for missing in found:
+            message = (
+                f"it reads '{missing.name}', which none of its inputs has, so it cannot be built"
+            )
+            change = findings.spread("breaking", member, message)
+            change.column = missing.name
+            change.way_out = suggestion(missing.name, missing.choices) or "Correct the name."
+        if found:
+            findings.broken.add(key)
+            for name in versions.diffs[key].misspelt if key in versions.diffs else ():
+                findings.broken.update(needing(versions, Spot(key, name)))
+        return bool(found)
+
+    def _slips(self, member: Member) -> None:
+        for slip in self._versions.new_slips(member)[:1]:
+            message = f"its compiled SQL has {slip}, and is unlikely to run"
+            self._findings.spread("unknown", member, message)
 
     def _new_columns(self, node: Node) -> None:
         diff, findings = self._versions.diffs[node.unique_id], self._findings
-        if diff.added:
-            names = ", ".join(f"'{name}'" for name in diff.added)
-            findings.add("additive", node, f"it gains {plural(len(diff.added), 'column')}: {names}")
+        unreadable = {missing.name for missing in self._versions.newly_missing(node)}
+        if added := [name for name in diff.added if name not in unreadable]:
+            names = ", ".join(f"'{name}'" for name in added)
+            findings.add("additive", node, f"it gains {plural(len(added), 'column')}: {names}")
         if diff.opened:
             findings.add("additive", node, "it now passes on every column of its input")
         if diff.closed and isinstance(node, Code):

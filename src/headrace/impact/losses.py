@@ -64,6 +64,11 @@ def _judge(
     change.breaks, change.affected = breaks, affected
 
 
+def needing(versions: Versions, spot: Spot) -> list[str]:
+    """The readers that fail without a column."""
+    return _follow(versions, spot)[1]
+
+
 def _follow(versions: Versions, start: Spot) -> tuple[Reach, list[str], list[str]]:
     """What the loss reaches, the readers that need the column, and those that may."""
     flow = versions.flow
@@ -73,10 +78,10 @@ def _follow(versions: Versions, start: Spot) -> tuple[Reach, list[str], list[str
     unsure: list[str] = []
     word = re.compile(rf"(?<!\w){re.escape(start.column)}(?!\w)", re.I)
     for spot in lost:
-        needing = {*flow.naming(spot), *flow.reading_all(spot.node)}
+        asking = {*flow.naming(spot), *flow.reading_all(spot.node)}
         for reader in flow.readers(spot.node):
             member, trace = versions.members[reader], flow.lineage.of(reader)
-            if reader in needing:
+            if reader in asking:
                 sure.append(reader)
                 reach.setdefault(Spot(reader), Step(spot, "reads"))
             elif _passes_on(versions, spot, reader):

@@ -9,6 +9,7 @@ from headrace.impact.mermaid import flowchart
 from headrace.impact.report import (
     Readers,
     Verdicts,
+    by_kind,
     counted,
     exposures_of,
     extent,
@@ -71,9 +72,10 @@ def _details(affected: list[Affected]) -> list[str]:
     models = {m.unique_id: m for each in reversed(affected) for m in each.models}.values()
     tests = {test.unique_id: test for each in reversed(affected) for test in each.tests}.values()
     rows = [(code(m.name), prose(extent(m)), code(path_text(m.path))) for m in models]
+    kinds = ", ".join(f"{kind} ({len(found)})" for kind, found in by_kind(models).items())
     tested = [(code(test.name), code(path_text(test.path[:-1]))) for test in tests]
     return [
-        *_folded(f"Affected models ({len(rows)})", _table(("Model", "What", "Path"), rows)),
+        *_folded(f"Affected {kinds}", _table(("Node", "What", "Path"), rows)),
         *_folded(f"Affected tests ({len(tested)})", _table(("Test", "Path"), tested)),
     ]
 
@@ -92,6 +94,7 @@ def readers_markdown(report: Readers) -> str:
 def verdicts_markdown(report: Verdicts) -> str:
     outcome = "passed" if report.passed else "failed"
     lines = [MARKER, f"## Impact check {outcome}", "", f"{report.summary}.", ""]
+    lines += [report.caveat, ""] if report.caveat else []
     serious: list[Sequence[str]] = []
     minor: list[Sequence[str]] = []
     for change in report.changes:

@@ -51,6 +51,9 @@ def judge_drift(versions: Versions, findings: Findings, model: Model) -> None:
         for change in findings.by_node.get(model.unique_id, ())
         if change.verdict == "breaking"
     }
+    # A column that cannot be read is no column to promise.
+    known |= {missing.name for missing in versions.newly_missing(model)}
+    known |= versions.diffs[model.unique_id].misspelt
     for name in sorted(_drift(trace, model) - known - reported):
         has, lacks = ("SQL", "contract") if name in trace.by_name else ("contract", "SQL")
         message = (

@@ -1,12 +1,12 @@
 """The answer of `headrace impact`, and its plain-text form."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
 from headrace.core.values import plural
-from headrace.impact.affected import Affected, Hop, ReachedExposure, ReachedModel
+from headrace.impact.affected import Affected, Hop, Reached, ReachedExposure, ReachedModel
 from headrace.impact.owners import by_maturity
 from headrace.impact.verdicts import Change
 from headrace.impact.wording import listed, one_line
@@ -41,6 +41,16 @@ class Verdicts(Struct):
         counts = ", ".join(f"{count} {verdict}" for verdict, count in self.counts.items())
         return f"{plural(len(self.changes), 'finding')}: {counts}" if counts else "Nothing changed"
 
+    @property
+    def caveat(self) -> str | None:
+        """What a pass does not vouch for."""
+        if not (self.passed and (count := self.counts.get("unknown"))):
+            return None
+        return (
+            f"{plural(count, 'change')} could not be judged. "
+            f"`--fail-on unknown` fails on {'it' if count == 1 else 'them'}."
+        )
+
 
 def exposures_of(changes: list[Change]) -> list[ReachedExposure]:
     """Each exposure once, with its path from the most serious change."""
@@ -55,9 +65,27 @@ def path_text(path: list[Hop]) -> str:
 
 
 def counted(affected: Affected) -> str:
-    counts = {"exposure": len(affected.exposures), "model": len(affected.models)}
-    counts |= {"column": len(affected.columns), "test": len(affected.tests)}
-    return ", ".join(plural(count, noun) for noun, count in counts.items() if count) or "nothing"
+    counts = Counter(exposure=len(affected.exposures), model=0)
+    counts.update(each.resource_type for each in affected.models)
+    counts.update(column=len(affected.columns), test=len(affected.tests))
+    parts = [f"{n} {_noun(kind) if n == 1 else _nouns(kind)}" for kind, n in counts.items() if n]
+    return ", ".join(parts) or "nothing"
+
+
+def _noun(kind: str) -> str:
+    return kind.replace("_", " ")
+
+
+def _nouns(kind: str) -> str:
+    return {"analysis": "analyses", "saved_query": "saved queries"}.get(kind, f"{_noun(kind)}s")
+
+
+def by_kind(nodes: Iterable[ReachedModel]) -> dict[str, list[ReachedModel]]:
+    """Models, then snapshots, analyses and the like, each under its plural."""
+    found: dict[str, list[ReachedModel]] = {}
+    for node in sorted(nodes, key=lambda each: each.resource_type != "model"):
+        found.setdefault(_nouns(node.resource_type), []).append(node)
+    return found
 
 
 def extent(model: ReachedModel) -> str:
@@ -84,11 +112,12 @@ def readers_text(report: Readers) -> str:
     lines += ["", "Exposures"] * bool(affected.exposures)
     for exposure in affected.exposures:
         lines += _exposure_lines(exposure, "  ")
-    lines += ["", "Models"] * bool(affected.models)
-    for model in affected.models:
-        owner = f" [{model.owner}]" * bool(model.owner)
-        lines.append(f"  {model.name}{owner}: {extent(model)}")
-        lines += [f"    {path_text(model.path)}"] * model.rows  # A column's path is given below.
+    for kind, models in by_kind(affected.models).items():
+        lines += ["", kind.capitalize()]
+        for model in models:
+            owner = f" [{model.owner}]" * bool(model.owner)
+            lines.append(f"  {model.name}{owner}: {extent(model)}")
+            lines += [f"    {path_text(model.path)}"] * model.rows  # A column's is given below.
     for title, found in (("Columns", affected.columns), ("Tests", affected.tests)):
         lines += ["", title] * bool(found) + [f"  {path_text(each.path)}" for each in found]
     if report.also_named_by:
@@ -101,6 +130,7 @@ def readers_text(report: Readers) -> str:
 
 def verdicts_text(report: Verdicts) -> str:
     lines = []
+    shown: dict[str, list[str]] = {}
     for change in report.changes:
         affected = change.affected
         lines += [
@@ -111,15 +141,25 @@ def verdicts_text(report: Verdicts) -> str:
             lines.append(f"  still read by {', '.join(change.breaks)}")
         if affected != Affected():
             lines.append(f"  affects {counted(affected)}")
-        for exposure in affected.exposures:
-            lines += _exposure_lines(exposure, "    ")
-        for title, found in (("models", affected.models), ("tests", affected.tests)):
+        names = [exposure.name for exposure in affected.exposures]
+        described = shown.setdefault(change.unique_id, [])
+        if names and set(names) <= set(described):
+            lines.append(f"    exposures, as above: {shortened(names)}")
+        else:
+            described += names
+            for exposure in affected.exposures:
+                lines += _exposure_lines(exposure, "    ")
+        groups: dict[str, Sequence[Reached]] = {**by_kind(affected.models), "tests": affected.tests}
+        for title, found in groups.items():
             if found:
                 lines.append(f"    {title}: {shortened([each.name for each in found])}")
         lines += [f"  way out: {change.way_out}"] * bool(change.way_out) + [""]
     if report.owners:
         lines.append(f"Tell: {'; '.join(report.owners)}")
-    lines.append(f"{report.summary}. {'Passed' if report.passed else 'Failed'}.")
+    outcome = "Passed." if report.passed else "Failed."
+    lines.append(
+        f"{report.summary}. {f'Passed, but {report.caveat}' if report.caveat else outcome}"
+    )
     return "\n".join(map(one_line, lines))
 
 

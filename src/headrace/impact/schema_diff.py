@@ -18,6 +18,8 @@ class SchemaDiff(Struct):
     # Whether it passed on columns of unknown names, and no longer does.
     closed: bool = False
     opened: bool = False
+    # Columns that seem added or removed only because a name is misspelt, here or upstream.
+    misspelt: set[str] = set()
 
 
 def diff_traces(old: Trace, new: Trace, names_read: Iterable[str]) -> SchemaDiff:

@@ -1,11 +1,14 @@
 """The project beside an earlier state of it: which nodes correspond, and how they differ."""
 
+from collections import Counter
+
 from headrace.artifacts.saved import SavedManifest, SavedMember
 from headrace.context.runtime import Runtime
+from headrace.core.errors import nearest
 from headrace.core.nodes import Code, Member, Model, Node, version_order
 from headrace.impact.flow import Flow
 from headrace.impact.schema_diff import SchemaDiff, diff_traces
-from headrace.lineage import RELATIONS, Trace
+from headrace.lineage import RELATIONS, Missing, Trace
 from headrace.select.state import Comparison, changed_keys
 
 
@@ -26,6 +29,8 @@ class Versions:
         # For those, and for the nodes that a new list of columns has reached.
         self.diffs: dict[str, SchemaDiff] = {}
         self._reshaped: set[str] = set()
+        # For each name that is passed on though no input has it, the column that it displaced.
+        self._meant: dict[str, str] = {}
         for member in self.relations:
             if isinstance(member, Node) and self.existed(member):
                 self._compare(member)
@@ -54,8 +59,42 @@ class Versions:
         is_traced = not isinstance(node, Code) or (old.mark and new.mark)
         read = self._names_read(key) if new.complete and not old.complete else set()
         self.diffs[key] = diff_traces(old, new, read) if is_traced else SchemaDiff()
+        self._discount_misspellings(node, self.diffs[key])
         if _shape(old) != _shape(new):
             self._reshaped.add(key)
+
+    def _discount_misspellings(self, node: Node, diff: SchemaDiff) -> None:
+        for missing in self.newly_missing(node) if node.unique_id in self.edited else ():
+            # A column that its inputs have lost is a real loss, whatever is read in its place.
+            readable = [name for name in diff.removed if name in missing.choices]
+            if missing.name in diff.added and (meant := nearest(missing.name, readable)):
+                self._meant[missing.name] = meant
+        for wrong, meant in self._meant.items():
+            if wrong in diff.added and meant in diff.removed:
+                diff.added.remove(wrong)
+                diff.removed.remove(meant)
+                diff.misspelt |= {wrong, meant}
+
+    def newly_missing(self, member: Member) -> list[Missing]:
+        """The columns that a member now reads in vain, and surely so."""
+        found = self.flow.lineage.surely_missing(member.unique_id)
+        if found and self.existed(member):
+            known = {missing.name for missing in self.old_trace(member).missing}
+            return [missing for missing in found if missing.name not in known]
+        return found
+
+    def new_slips(self, member: Member) -> list[str]:
+        old = self.old_trace(member).slips if self.existed(member) else ()
+        return list(Counter(self.flow.lineage.of(member.unique_id).slips) - Counter(old))
+
+    def new_liberties(self, node: Node) -> list[str]:
+        """What the parser overlooks in a node's SQL now, and did not have to before."""
+        now, key, old_key = self.flow.lineage, node.unique_id, self._old_key(node)
+        is_traced = now.of(key).mark and self.old_trace(node).mark
+        if not is_traced or now.compiled(key) == self._before.compiled(old_key):
+            return []
+        found = now.liberties(key)
+        return list(found and found - self._before.liberties(old_key))
 
     def _names_read(self, key: str) -> set[str]:
         """The columns that readers ask of a node, directly or through what was `select *`."""

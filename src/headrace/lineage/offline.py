@@ -34,6 +34,8 @@ class Compiled(NamedTuple):
     asked: bool
     # Parents whose columns the template listed, though there may be more than are known.
     assumed: list[str]
+    # Every other node whose columns the template listed.
+    inspected: set[str]
 
 
 def relation_of(runtime: Runtime, member: Member) -> Relation:
@@ -89,7 +91,7 @@ class OfflineCompiler:
                 name = self.runtime.manifest.members[key].label_in_logs
                 raise Untraceable("input columns", f"it depends on the unknown columns of {name}")
         branch = Branch(sql, warehouse.queries)
-        return Compiled(branch, warehouse.asked, sorted(partial))
+        return Compiled(branch, warehouse.asked, sorted(partial), warehouse.inspected)
 
     def _scope(self, node: Code, warehouse: "_Imagined") -> RunScope:
         scope = _OfflineScope(self.runtime, node, warehouse)
@@ -111,6 +113,7 @@ class _Imagined:
         self.queries: list[str] = []
         self.answer: str | None = unseen()
         self.partly_known: dict[str, Trace] = {}
+        self.inspected: set[str] = set()
 
     def _node_at(self, relation: Relation) -> str:
         for parent in self._parents:
@@ -136,6 +139,7 @@ class _Imagined:
             raise Untraceable("live query", f"it asks the warehouse about {relation}")
         elif not (trace := found).complete:
             self.partly_known[key] = trace
+        self.inspected |= {key} - {self._node.unique_id}
         described = [(column.name, column.type or NO_TYPE) for column in trace.columns]
         described += [(UNLISTED, NO_TYPE)] * (not trace.complete)
         return [self._compiler.runtime.dialect.describe(*pair) for pair in described]

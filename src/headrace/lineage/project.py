@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
@@ -17,8 +18,8 @@ from headrace.lineage.cache import TraceCache
 from headrace.lineage.declared import Catalog, declared, read_catalog, seed_trace
 from headrace.lineage.exposures import exposure_trace
 from headrace.lineage.offline import OfflineCompiler, relation_of
-from headrace.lineage.request import Parent, Request
-from headrace.lineage.trace import RELATIONS, Edge, Trace, Unknown, Untraceable, bare_name
+from headrace.lineage.request import Branch, Parent, Request
+from headrace.lineage.trace import RELATIONS, Edge, Missing, Trace, Unknown, Untraceable, bare_name
 
 if TYPE_CHECKING:
     from headrace.lineage.sql.analysis import Analyser
@@ -26,6 +27,20 @@ if TYPE_CHECKING:
 _PLAIN_TESTS = ("unique", "not_null", "accepted_values", "relationships")
 _NAME = re.compile(r'[^\W\d]\w*|"[^"]+"')
 _SNAPSHOT_COLUMNS = ("dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_valid_to")
+# The materializations that are known to add no column of their own beyond those traced.
+_FAITHFUL = frozenset(
+    {
+        "table",
+        "view",
+        "ephemeral",
+        "incremental",
+        "materialized_view",
+        "dynamic_table",
+        "snapshot",
+        "seed",
+    }
+)
+_ADDS_COLUMNS = re.compile(r"\b(?:add|rename|replace)\b|\{[{%](?!\s*(?:this|target)\b)", re.I)
 
 
 class Lineage:
@@ -41,6 +56,8 @@ class Lineage:
         self._traces: dict[str, Trace] = {}
         self._parents: dict[str, Parent] = {}
         self._unfinished: set[str] = set()
+        self._branches: dict[str, list[Branch]] = {}
+        self._inspected: dict[str, set[str]] = {}
         self._compiler = OfflineCompiler(
             runtime, self._for_reader, lambda sql: self._analyser.one_row(sql)
         )
@@ -78,6 +95,43 @@ class Lineage:
                 traces[ready] = self._trace(member)
                 self._unfinished.remove(ready)
         return traces[key]
+
+    def surely_missing(self, key: str) -> list[Missing]:
+        """The columns that a node reads and that cannot exist, so that it cannot be built."""
+        return [
+            missing
+            for missing in self.of(key).missing
+            if missing.is_column and self._are_certain([*missing.parents, *self._inspected[key]])
+        ]
+
+    def _are_certain(self, keys: list[str]) -> bool:
+        """Whether SQL and seeds alone say what columns these have. YAML or a catalog may be old."""
+        pending, seen = list(keys), set(keys)
+        for key in pending:
+            member, trace = self.manifest.members[key], self.of(key)
+            if not isinstance(member, Code | Seed) or trace.unknown or not trace.complete:
+                return False
+            hooks = [
+                h.get("sql") if isinstance(h, dict) else h
+                for h in as_list(member.config.get("post-hook"))
+            ]
+            if member.materialized not in _FAITHFUL or any(
+                _ADDS_COLUMNS.search(str(h)) for h in hooks
+            ):
+                return False
+            more = {*trace.starred, *self._inspected.get(key, ())} - seen
+            seen |= more
+            pending += more
+        return True
+
+    def compiled(self, key: str) -> list[str]:
+        """The SQL from which a node was traced: that of its first build, then of later ones."""
+        self.of(key)
+        return [branch.sql for branch in self._branches.get(key, ())]
+
+    def liberties(self, key: str) -> Counter[str]:
+        """What the parser dropped from a traced node's SQL, or added to it."""
+        return sum(map(self._analyser.liberties, self.compiled(key)), Counter())
 
     def _trace(self, member: Member) -> Trace:
         if isinstance(member, Source):
@@ -153,12 +207,15 @@ class Lineage:
             *_materialized(node),
             first.assumed,
         )
+        self._branches[node.unique_id] = request.branches
+        self._inspected[node.unique_id] = first.inspected
         trace = self._analyse(node, request)
         if first.asked and trace.mark:
             try:
                 later = self._compiler.compile(node, parents, trace)
             except Untraceable as stop:  # The first build still shows which columns there are.
                 return msgspec.structs.replace(trace, unknown=stop.unknown)
+            self._inspected[node.unique_id] |= later.inspected
             if later.branch != first.branch:
                 request.branches.append(later.branch)
                 request.assumed = sorted({*first.assumed, *later.assumed})

@@ -52,6 +52,18 @@ class Unknown(Struct, array_like=True):
     message: str
 
 
+class Missing(Struct, array_like=True):
+    """A name that the SQL reads and that none of its inputs has."""
+
+    name: str
+    # The nodes whose columns were searched for it.
+    parents: list[str]
+    # The names that could have been read there.
+    choices: list[str]
+    # False if it may be no column at all, but a word that the warehouse knows.
+    is_column: bool
+
+
 class Untraceable(BaseException):
     """Not an Exception, so that no template or engine code mistakes it for its own failure."""
 
@@ -75,6 +87,11 @@ class Trace(Struct, array_like=True, dict=True):
     mark: str = ""
     # An unknown node may still list columns and edges. Count it as reading all of its parents.
     unknown: Unknown | None = None
+    missing: list[Missing] = []
+    # The nodes whose columns it takes by `select *`.
+    starred: list[str] = []
+    # Faults in its SQL that the parser passed over.
+    slips: list[str] = []
 
     @property
     def complete(self) -> bool:

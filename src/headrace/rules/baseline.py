@@ -36,7 +36,11 @@ class Baseline:
     def __init__(self, root: str, file: str) -> None:
         self.file = file
         self._path = os.path.join(root, file)
-        self.entries = self._read() if os.path.exists(self._path) else set()
+        self.entries = self._read() if self.exists else set()
+
+    @property
+    def exists(self) -> bool:
+        return os.path.exists(self._path)
 
     def _read(self) -> set[Entry]:
         text = read_text(self._path, self.file)

@@ -20,6 +20,7 @@ from headrace.rules.rule import Severity
 _LEVELS: dict[Severity, str] = {"error": "error", "warn": "warning", "info": "note"}
 # A comment on a pull request holds 65,536 characters.
 _MARKDOWN_CHARACTERS = 50_000
+_CAUSES = 5
 
 
 def render(report: Report, form: str, root: str, cwd: str) -> str:
@@ -64,9 +65,17 @@ def _notes(report: Report) -> list[str]:
         f"Coverage of {plural(tests.models, 'model')}: {tests.percent:g}% tested, "
         f"{descriptions.percent:g}% described."
     ]
-    if report.untraced:
-        names = listed(key.split(".", 2)[2] for key in sorted(report.untraced))
-        notes.append(f"The columns of {names} could not be traced, and were not checked.")
+    by_cause: dict[str, list[str]] = {}
+    for key, cause in sorted(report.untraced.items()):
+        by_cause.setdefault(cause.rstrip("."), []).append(key.split(".", 2)[2])
+    for cause, names in list(by_cause.items())[:_CAUSES]:
+        each = "for each, " * (len(names) > 1)
+        note = f"The columns of {listed(names)} could not be traced, and were not checked"
+        notes.append(one_line(f"{note}: {each}{cause}."))
+    if others := sum(map(len, list(by_cause.values())[_CAUSES:])):
+        notes.append(f"Nor could those of {others} more. --format json gives every cause.")
+    if report.count("error") and not report.has_baseline:
+        notes.append("To accept today's findings and fail only on new ones, use --update-baseline.")
     if report.fixed:
         notes.append(f"Fixed since the baseline: {report.fixed}. --update-baseline locks that in.")
     return notes

@@ -10,7 +10,7 @@ from msgspec import Struct
 from headrace.context.runtime import Runtime
 from headrace.core.nodes import Code, GenericTest, Member, Model, Node, Resource
 from headrace.core.resources import Exposure, Source, UnitTest
-from headrace.lineage import Lineage, Trace, bare_name
+from headrace.lineage import Lineage, Missing, Trace, bare_name
 from headrace.rules.conventions import Conventions
 
 if TYPE_CHECKING:
@@ -97,6 +97,10 @@ class Project:
         if trace.unknown:
             self.untraced[member.unique_id] = trace.unknown.message
         return trace
+
+    def missing_columns(self, member: Member) -> list[Missing]:
+        """The columns that a member reads and that surely do not exist."""
+        return self._lineage.surely_missing(member.unique_id) if self.trace(member).missing else []
 
     def readers(self, member: Member) -> list[Member]:
         """Every child, and every model that names the member's table without ref()."""

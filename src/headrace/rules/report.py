@@ -36,6 +36,7 @@ class Report(Struct):
     baselined: int
     fixed: int
     untraced: dict[str, str]
+    has_baseline: bool
 
     def count(self, severity: Severity) -> int:
         return sum(tally.count for tally in self.summary if tally.severity == severity)
@@ -68,4 +69,5 @@ def report_of(run: Run, narrowing: Narrowing | None) -> Report:
         len(within) - len(shown),
         run.fixed(),
         project.untraced,
+        run.baseline.exists,
     )

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
@@ -10,6 +11,8 @@ from sqlglot.dialects.dialect import Dialect
 from sqlglot.errors import ParseError, SqlglotError
 
 from headrace.lineage.request import Branch, Parent, Request, names_of
+from headrace.lineage.sql.doubts import is_surely_a_column
+from headrace.lineage.sql.leniency import liberties, slips
 from headrace.lineage.sql.queries import Queries, reach, stacked, with_marks_of
 from headrace.lineage.sql.types import Types
 from headrace.lineage.sql.values import (
@@ -23,7 +26,7 @@ from headrace.lineage.sql.values import (
     either,
     opaque,
 )
-from headrace.lineage.trace import ALL, UNLISTED, Column, Edge, Trace, Unknown
+from headrace.lineage.trace import ALL, UNLISTED, Column, Edge, Missing, Trace, Unknown
 
 NESTING = 150
 LOOSE_JOINS = 12
@@ -80,10 +83,22 @@ class Analyser:
         allowed = {"expressions", *(("from_", "joins", "where", "with_") if is_summary else ())}
         return [item.output_name or item.key for item in query.expressions] * (clauses <= allowed)
 
-    def _parse(self, sql: str) -> exp.Expr:
+    def liberties(self, sql: str) -> Counter[str]:
+        """What the parser dropped from, or added to, SQL that has been traced."""
+        try:
+            with _quiet():
+                return liberties(self._grammar, sql, self._parse(sql))
+        except (SqlglotError, RecursionError, AttributeError, LookupError, TypeError, ValueError):
+            return Counter(["a form that cannot be compared"])
+
+    def _parse(self, sql: str, faults: list[str] | None = None) -> exp.Expr:
         _check_nesting(sql)
         _check_joins(sql)
-        found = [s for s in self._grammar.parse(sql) if s and not isinstance(s, exp.Semicolon)]
+        tokens = self._grammar.tokenize(sql)
+        if faults is not None:
+            faults += slips(tokens)
+        parsed = self._grammar.parser().parse(tokens, sql)
+        found = [s for s in parsed if s and not isinstance(s, exp.Semicolon)]
         if len(found) != 1:
             raise Unsupported(f"it holds {len(found)} statements, not one")
         return found[0]
@@ -91,7 +106,9 @@ class Analyser:
     def _trace(self, request: Request) -> Trace:
         relations = _Relations(request)
         queries = Queries(self._grammar, self._types, relations.find, request.using_columns_first)
-        trees = {sql: self._parse(sql) for b in request.branches for sql in (b.sql, *b.queries)}
+        faults: list[str] = []
+        texts = dict.fromkeys(sql for b in request.branches for sql in (b.sql, *b.queries))
+        trees = {sql: self._parse(sql, faults) for sql in texts}
 
         def evaluate(branch: Branch) -> Table:
             table = queries.statement(trees[branch.sql], branch.sql)
@@ -119,8 +136,16 @@ class Analyser:
         trace = _as_trace(table, queries.findings.named)
         trace.rows += [Edge(node, ALL, "unlisted") for node in request.assumed]
         trace.outside = sorted(relations.outside)
-        if names := list(queries.findings.unresolved):
-            trace.unknown = Unknown("name", f"it reads '{names[0]}', which none of its inputs has")
+        trace.starred, trace.slips = _starred([table]), faults
+        for name, searched in queries.findings.unresolved.items():
+            choices = sorted({column for each in searched for column, _ in each.columns})
+            # Some warehouses name a column that has no alias after its function.
+            is_column = not any(f"{name}(" in choice for choice in choices)
+            is_column = is_column and is_surely_a_column(name, trees.values())
+            trace.missing.append(Missing(name, _starred(searched), choices, is_column))
+        if trace.missing:
+            message = f"it reads '{trace.missing[0].name}', which none of its inputs has"
+            trace.unknown = Unknown("name", message)
         return trace
 
 
@@ -167,6 +192,12 @@ def _both(table: Table, *others: Table) -> Table:
     for other in others:
         table = stacked(table, other, by_name=True)
     return table
+
+
+def _starred(tables: list[Table]) -> list[str]:
+    """The parents that give these tables all of their columns."""
+    rests = [rest for table in tables for rest in table.rests]
+    return sorted({node for rest in rests for node, _, _ in rest.value.inputs})
 
 
 def _edges(name: str, inputs: Iterable[Input]) -> list[Edge]:

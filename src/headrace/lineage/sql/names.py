@@ -9,6 +9,7 @@ _SUPPLIED = frozenset(
     {
         *("year", "quarter", "month", "week", "day", "hour", "minute", "second", "millisecond"),
         *("years", "quarters", "months", "weeks", "days", "hours", "minutes", "seconds"),
+        *("milliseconds", "microseconds", "nanoseconds"),
         *("microsecond", "nanosecond", "dayofweek", "dayofyear", "dow", "doy", "epoch", "date"),
         *("isoweek", "isoyear", "yy", "yyyy", "mm", "dd", "hh", "mi", "ss", "ms"),
         *("sysdate", "user", "current_role", "current_schema", "current_catalog", "session_user"),
@@ -23,7 +24,8 @@ class Findings:
 
     def __init__(self) -> None:
         self.named: set[Input] = set()
-        self.unresolved: dict[str, None] = {}
+        # Each name that was not found, with the tables in which it was looked for.
+        self.unresolved: dict[str, list[Table]] = {}
 
 
 class Frame:
@@ -74,13 +76,14 @@ class Frame:
     def column_of(self, table: Table, name: str) -> Value:
         value = table.listed(name)
         if value is None:
-            return self._settle(name, table.guesses(name), table.expected(name))
+            return self._settle(name, table.guesses(name), table.expected(name), [table])
         self.findings.named |= value.inputs
         return value
 
     def column(self, name: str) -> Value:
         found: list[Value] = []
         expected: list[Value] = []
+        searched: list[Table] = []
         frame: Frame | None = self
         while frame is not None:
             if not (found and frame.is_fallback):
@@ -104,8 +107,9 @@ class Frame:
                 if name in frame.tables:
                     return self._settle(name, [*found, frame.tables[name].everything()], [])
                 expected += frame.joined.expected(name)
+                searched.append(frame.joined)
             frame = frame.outer
-        return self._settle(name, found, expected)
+        return self._settle(name, found, expected, searched)
 
     def early(self, name: str, is_optional: bool) -> list[Value]:
         """The value of an alias that is not defined yet."""
@@ -117,7 +121,9 @@ class Frame:
             return []
         return [value]
 
-    def _settle(self, name: str, found: list[Value], expected: list[Value]) -> Value:
+    def _settle(
+        self, name: str, found: list[Value], expected: list[Value], searched: Sequence[Table] = ()
+    ) -> Value:
         # A name that only may be elsewhere still counts as read from a parent that has lost it.
         for value in found + expected:
             self.findings.named |= value.inputs
@@ -125,5 +131,5 @@ class Frame:
             return either(found)
         if name in _SUPPLIED or name.startswith("metadata$"):
             return Value(mark=name)
-        self.findings.unresolved[name] = None
+        self.findings.unresolved[name] = [*self.findings.unresolved.get(name, ()), *searched]
         return either(expected) if expected else Value(mark=name)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from headrace.core.errors import suggestion
 from headrace.core.nodes import Code, Member, Resource
 from headrace.core.resources import Exposure, Source
 from headrace.lineage import ALL, bare_name
@@ -51,6 +52,26 @@ def contract_drift(project: Project) -> Iterator[Finding]:
                     ["type"],
                     keys=("columns", name, "data_type"),
                 )
+
+
+@rule("lineage")
+def missing_columns(project: Project, scope: list[Resource]) -> Iterator[Finding]:
+    """A model reads a column that none of its inputs has.
+
+    The build would fail. A column counts as missing only where SQL or a seed gives all the columns
+    of those inputs. A source's YAML or catalog is not enough.
+    """
+    for member in scope:
+        for missing in project.missing_columns(member) if isinstance(member, Code) else ():
+            name, parents = missing.name, [project.manifest.members[k] for k in missing.parents]
+            lacking = (
+                f"'{name_of(parents[0])}' does not have"
+                if len(parents) == 1
+                else "none of its inputs has"
+            )
+            message = f"'{name_of(member)}' reads the column '{name}', which {lacking}."
+            hint = suggestion(name, missing.choices) or "Correct the name, or restore the column."
+            yield Finding(member, message, hint, name, related=parents, near=[name])
 
 
 @rule("lineage")
