@@ -241,3 +241,18 @@ def test_a_unit_test_does_not_pass_by_rounding(project):
     project.run("test")
     project.write("models/t.yml", test % "2.6")
     assert "2.6" in project.run("test", expect=1).output
+
+
+def test_a_projects_external_location_macro_places_the_file(project):
+    project.write("models/m.sql", "{{ config(materialized='external') }} select 7 as n")
+    project.write(
+        "macros/place.sql",
+        """
+        {% macro external_location(relation, config) %}
+          {{ adapter.external_root() }}/{{ relation.schema }}_{{ relation.identifier }}.parquet
+        {% endmacro %}
+        """,
+    )
+    project.run("run")
+    assert [file.name for file in project.root.glob("*.parquet")] == ["main_m.parquet"]
+    assert project.query("from m") == [(7,)]

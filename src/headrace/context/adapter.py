@@ -38,13 +38,14 @@ class Adapter:
         return self._scope.project_config()
 
     def __getattr__(self, name: str) -> Any:
-        """Parsing loads no plugin, so a method that only the plugin has gives nothing back."""
-        if (
-            name[0] == "_"
-            or self._scope.execute
-            or not getattr(self._scope.dialect, "plugin", None)
-        ):
+        if name[0] == "_":
             raise AttributeError(name)
+        scope = self._scope
+        if name in (facts := scope.dialect.adapter_facts(scope.runtime.workspace.target)):
+            return lambda *_: facts[name]
+        if scope.execute or not getattr(scope.dialect, "plugin", None):
+            raise AttributeError(name)
+        # Parsing loads no plugin, so a method that only the plugin has gives nothing back.
         from headrace.jinja.environment import Lenient
 
         return Lenient()

@@ -6,6 +6,7 @@ import re
 from functools import lru_cache
 from typing import Any
 
+from headrace.builtin.materializations.models import location_of
 from headrace.compile.scope import RunScope
 from headrace.context.runtime import Runtime
 from headrace.core.errors import Diagnostic, Failure, Refusal, nearest
@@ -115,10 +116,8 @@ def _matches(runtime: Runtime, pattern: str) -> list[str]:
 
 
 def _file_of(runtime: Runtime, node: Node) -> str:
-    location = RunScope(runtime, node).text(node.config.get("location") or "")
-    if not location:
-        kind = node.config.get("format") or ("csv" if node.config.get("delimiter") else "parquet")
-        location = f"{runtime.workspace.target.get('external_root', '.')}/{node.alias}.{kind}"
+    scope = RunScope(runtime, node)
+    location = location_of(scope, scope.relation, node.config)
     return os.path.realpath(os.path.join(runtime.invocation.data_folder, location))
 
 

@@ -92,7 +92,7 @@ class Connection(ABC):
         """Call model(session, load_frame), and return a query over the frame that it gives."""
 
     @abstractmethod
-    def export(self, query: str, this: Relation, config: Mapping[str, Any]) -> str:
+    def export(self, query: str, config: Mapping[str, Any]) -> str:
         """Write a query's rows to a file, and return a query that reads them back."""
 
     @abstractmethod

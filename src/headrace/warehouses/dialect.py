@@ -60,6 +60,10 @@ class Dialect(ABC):
         """SQL for two keys being equal, where NULL matches NULL. `has_nulls` runs a query."""
         return f"{left} is not distinct from {right}"
 
+    def adapter_facts(self, target: Mapping[str, Any]) -> Mapping[str, Any]:
+        """The answers of `adapter` methods that take no argument and that only this one has."""
+        return {}
+
     def stand_in(self) -> dict[str, Any]:
         """A profile's output for when there is none. It is never used to connect."""
         return {"type": self.name}

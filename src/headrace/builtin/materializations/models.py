@@ -47,9 +47,25 @@ def materialization_external_default(scope: NodeScope) -> dict[str, Any]:
     return {"relations": [this]}
 
 
+@macro
+def external_location(scope: NodeScope, relation: Relation, config: Any) -> str:
+    options = {str(key).lower(): value for key, value in (config.get("options") or {}).items()}
+    path = f"{scope.member('adapter').external_root()}/{relation.identifier}"
+    if options.get("partition_by") or options.get("per_thread_output"):
+        return path
+    usual = "csv" if config.get("delimiter") or "delimiter" in options else "parquet"
+    return f"{path}.{config.get('format') or options.get('format') or usual}"
+
+
+def location_of(scope: NodeScope, this: Relation, config: Config) -> str:
+    """Where an external model's file or folder is."""
+    given = config.get("location") or str(scope.call("external_location", this, config)).strip()
+    return scope.text(given)
+
+
 def _export(scope: NodeScope, query: str, this: Relation, config: Config) -> str:
-    location = scope.text(config.get("location") or "")
-    return scope.connection.export(query, this, config | {"location": location})
+    location = location_of(scope, this, config)
+    return scope.connection.export(query, config | {"location": location})
 
 
 @macro

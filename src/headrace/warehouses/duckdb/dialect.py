@@ -134,6 +134,15 @@ class DuckDB(Dialect):
             found += ["".join(match) for match in _IN_ADDRESS.findall(address)]
         return found
 
+    def adapter_facts(self, target: Mapping[str, Any]) -> Mapping[str, Any]:
+        return {
+            "external_root": target["external_root"],
+            "disable_transactions": target["disable_transactions"],
+            "is_motherduck": target["path"].startswith(("md:", "motherduck:")),
+            "is_ducklake": False,
+            "get_binding_char": "?",
+        }
+
     def same(self, left: str, right: str, has_nulls: Callable[[], bool]) -> str:
         # Statistics answer the question at once, and a join on plain equality is quicker.
         return super().same(left, right, has_nulls) if has_nulls() else f"{left} = {right}"

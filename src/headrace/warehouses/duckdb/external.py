@@ -8,7 +8,7 @@ from headrace.core.errors import CompileError
 from headrace.core.values import as_list
 from headrace.warehouses.duckdb.seeds import unglobbed
 from headrace.warehouses.duckdb.working_folder import is_relative
-from headrace.warehouses.relation import Relation, literal, quote
+from headrace.warehouses.relation import literal, quote
 
 if TYPE_CHECKING:
     from headrace.warehouses.duckdb.session import Session
@@ -23,14 +23,14 @@ _CSV_OPTIONS |= {key: key for key in ("dateformat", "timestampformat")}
 _TYPING_OPTIONS = ("columns", "types", "dtypes", "column_types", "names", "all_varchar")
 
 
-def export(session: "Session", query: str, this: Relation, config: Mapping[str, Any]) -> str:
+def export(session: "Session", query: str, config: Mapping[str, Any]) -> str:
     """Write the file and give a query that reads it. With no `query`, the file is there already."""
     if config.get("plugin") or config.get("glue_register"):
         raise CompileError("Registering an external file through a plugin is not supported.")
     options = {str(key).lower(): value for key, value in (config.get("options") or {}).items()}
     options |= {key: config[key] for key in ("format", "delimiter") if config.get(key)}
-    location = config.get("location")
-    suffixes = os.path.basename(location or "").lower().split(".")[1:]
+    location = str(config["location"])
+    suffixes = os.path.basename(location).lower().split(".")[1:]
     default = "csv" if "delimiter" in options else "parquet"
     kind = str(options.setdefault("format", next((s for s in suffixes if s in _FORMATS), default)))
     if kind not in _FORMATS:
@@ -41,9 +41,6 @@ def export(session: "Session", query: str, this: Relation, config: Mapping[str, 
         for name in str(entry).strip("()").split(",")
     ]
     in_folder = bool(partitions or options.get("per_thread_output"))
-    if not location:
-        root = session.database.output.get("external_root", ".")
-        location = f"{root}/{this.identifier}" + ("" if in_folder else f".{kind}")
     if partitions:
         options["partition_by"] = f"({', '.join(partitions)})"
     if kind == "csv":

@@ -99,10 +99,10 @@ class Session(Connection):
             raise DatabaseError(str(error).strip()) from None
         return f"select * from {quote(name)}"
 
-    def export(self, query: str, this: Relation, config: Mapping[str, Any]) -> str:
+    def export(self, query: str, config: Mapping[str, Any]) -> str:
         from headrace.warehouses.duckdb.external import export
 
-        return export(self, query, this, config)
+        return export(self, query, config)
 
     def first_loss(self, relation: Relation, column: Column, new_type: str) -> str | None:
         name, old_type = column.quoted, column.dtype

@@ -133,7 +133,7 @@ class Session(Connection):
     def run_python(self, model: Callable[[Any, Callable[[str], Any]], Any], name: str) -> NoReturn:
         raise CompileError("Python models are not supported on Postgres.")
 
-    def export(self, query: str, this: Relation, config: Mapping[str, Any]) -> NoReturn:
+    def export(self, query: str, config: Mapping[str, Any]) -> NoReturn:
         raise CompileError("The external materialization is not supported on Postgres.")
 
     def first_loss(self, relation: Relation, column: Column, new_type: str) -> str | None:
