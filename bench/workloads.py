@@ -53,7 +53,7 @@ WORKLOADS = GOALS | {
     "clean": Workload("clean"),
 }
 
-# The `api` workload: parse once, then build one model five times from that manifest.
+# The `api` workload: parse once, then give five commands that manifest.
 API = """
 import sys
 try:
@@ -61,7 +61,8 @@ try:
 except ImportError:
     from dbt.cli.main import dbtRunner as Runner
 runner = Runner(manifest=Runner().invoke(["parse"]).result)
-sys.exit(not all(runner.invoke(["build", "--select", sys.argv[1]]).success for _ in range(5)))
+lines = [f"{command} --select {sys.argv[1]}" for command in ("ls", "run", "test")]
+sys.exit(not all(runner.invoke(line.split()).success for line in [*lines, "seed", "snapshot"]))
 """
 
 # Added to the generated project, so that every command has something to do.

@@ -59,6 +59,8 @@ class Runtime:
         return self._host if self.make_host and self.warehouse else None
 
     def start_opening(self) -> None:
+        if self._opening:
+            return
         self._opening = self.dialect.start_opening(self.workspace.profile.output, self.invocation)
         if self._opening:
             # Every run needs these, and loading them fills the wait.

@@ -40,7 +40,7 @@ class Invocation:
         self.log_folder: str | None = None
         # A manifest that the caller parsed earlier.
         self.manifest: Manifest | None = None
-        # Set by the command line. The Python API leaves the process's settings alone.
+        # Set by the command line. The Python API shares its process with the caller.
         self.owns_process = False
         self.cancelled = threading.Event()
         self._secrets: list[str] = []
@@ -63,16 +63,19 @@ class Invocation:
 
     @contextmanager
     def building_to_last(self) -> Iterator[None]:
-        """Keep the garbage collector from ever searching the objects that the block makes."""
-        if not self.owns_process:
-            yield
-            return
+        """Pause the garbage collector, which would search the block's objects over and over.
+
+        In a process of Headrace's own, it is kept from ever searching them.
+        """
+        resumes = self.owns_process or gc.isenabled()
         gc.disable()
         try:
             yield
         finally:
-            gc.freeze()
-            gc.enable()
+            if self.owns_process:
+                gc.freeze()
+            if resumes:
+                gc.enable()
 
     @property
     def custom_env(self) -> dict[str, str]:

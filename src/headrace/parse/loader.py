@@ -35,7 +35,11 @@ class Loader:
         if given := self.invocation.manifest:
             from headrace.parse.reuse import adopt
 
-            if not (cause := adopt(self._inputs, given)):
+            with self.invocation.building_to_last():
+                if connects:
+                    self.runtime.start_opening()
+                cause = adopt(self._inputs, given)
+            if not cause:
                 return self.runtime
             self.invocation.info(f"Parsing again in place of the given manifest: {cause}.")
         files: list[File] = []

@@ -2,6 +2,8 @@
 
 from copy import copy
 
+from msgspec.structs import replace
+
 from headrace.context.macros import Written
 from headrace.core.manifest import Manifest
 from headrace.parse.inputs import Inputs
@@ -46,8 +48,8 @@ def _copy(given: Manifest, into: Manifest) -> Manifest:
     """A run writes compiled SQL into its nodes, so each run needs its own."""
     # Cached properties are absent from a new manifest, so they are left behind.
     vars(into).update({name: copy(getattr(given, name)) for name in vars(into)})
-    nodes = into.nodes = {key: copy(node) for key, node in given.nodes.items()}
-    into.functions = {key: copy(function) for key, function in given.functions.items()}
+    nodes = into.nodes = {key: replace(node) for key, node in given.nodes.items()}
+    into.functions = {key: replace(function) for key, function in given.functions.items()}
     into.by_ref = {
         name: [nodes[node.unique_id] for node in named if node.unique_id in nodes]
         for name, named in given.by_ref.items()
