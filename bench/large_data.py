@@ -147,6 +147,7 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--only", default="", help="run the workloads whose label holds this")
     parser.add_argument("--guards", action="store_true")
+    parser.add_argument("--json", type=argparse.FileType("a"), help="also append each row here")
     options = parser.parse_args()
     engines = dict(engine.split("=", 1) for engine in options.engines)
     heads = [*engines, *(f"{name} cpu" for name in engines), *["guards"] * options.guards]
@@ -169,6 +170,10 @@ def main() -> None:
                 raise SystemExit(f"{workload.label}: the engines left different data.")
         medians = "".join(f"{statistics.median(each):13.2f}" for each in times.values())
         print(f"{workload.label:32}{medians}", flush=True)
+        if options.json:
+            saved = {"input": f"{options.rows:,} rows", "workload": workload.label.capitalize()}
+            saved |= {name: {"seconds": statistics.median(times[name])} for name in engines}
+            print(json.dumps(saved), file=options.json, flush=True)
 
 
 if __name__ == "__main__":
