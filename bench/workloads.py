@@ -14,8 +14,6 @@ class Workload(NamedTuple):
     data: str = "sources"
     # A command that runs first, untimed, on the sources alone. It may fail.
     first: str = ""
-    # The arguments for the engine named v2, where they differ.
-    v2: str = ""
     headrace_only: bool = False
     exits: tuple[int, ...] = (0,)
 
@@ -38,7 +36,7 @@ WORKLOADS = GOALS | {
     "run-operation": Workload("run-operation count_rows"),
     "freshness": Workload("source freshness"),
     "retry": Workload("retry", data="parents", first="build --select MODEL"),
-    "docs": Workload("docs generate", data="everything", v2="compile --write-catalog"),
+    "docs": Workload("docs generate", data="everything"),
     "api": Workload("MODEL", data="parents"),
     "debug": Workload("debug"),
     "deps": Workload("deps"),

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from headrace.builtin.materializations.guards import by_name
 from headrace.context.scope import NodeScope
+from headrace.warehouses.relation import bare
 
 
 class Faults(NamedTuple):
@@ -35,6 +36,6 @@ def never_null(scope: NodeScope, keys: list[str], table: Any) -> str:
     stored, parts = by_name(scope.connection.columns(table)), []
     for key in keys:
         # In the table's own type, a value has the same text on both sides.
-        column = stored.get(key.strip('"`').lower())
+        column = stored.get(bare(key))
         parts += [f"cast({key} as {column.dtype})" if column else key, f"(({key}) is null)"]
     return str(scope.call("snapshot_hash_arguments", parts)).strip()

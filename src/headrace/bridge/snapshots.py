@@ -12,11 +12,11 @@ from headrace.bridge.keys import ask, key_faults, never_null
 from headrace.bridge.macros import Function, around
 from headrace.builtin.materializations import snapshot_faults as faults
 from headrace.builtin.materializations.guards import by_name, refuse_loss
-from headrace.builtin.materializations.snapshot_faults import bare
 from headrace.builtin.materializations.steps import query_of
 from headrace.context.scope import NodeScope
 from headrace.core.values import as_list
 from headrace.warehouses.column import Column
+from headrace.warehouses.relation import bare
 
 OLD, NEW = "snapshotted_data", "source_data"
 _TAKING = "plugin:snapshot"

@@ -8,7 +8,7 @@ from headrace.builtin.registry import dispatched, macro
 from headrace.context.scope import NodeScope
 from headrace.core.errors import CompileError, Refusal
 from headrace.core.values import as_list
-from headrace.warehouses.relation import quote
+from headrace.warehouses.relation import bare, quote
 
 DEST = "DBT_INTERNAL_DEST"
 
@@ -65,12 +65,16 @@ def get_merge_update_columns(
         raise CompileError("Give merge_update_columns or merge_exclude_columns, not both.")
     if merge_update_columns:
         return as_list(merge_update_columns)
-    excluded = {name.strip('"').lower() for name in as_list(merge_exclude_columns)}
+    excluded = set(map(bare, as_list(merge_exclude_columns)))
     return [column.quoted for column in dest_columns if column.name.lower() not in excluded]
 
 
+def _merge_keys(scope: NodeScope, unique_key: Any) -> list[str]:
+    return as_list(scope.settings.get("merge_on_using_columns") or unique_key)
+
+
 def _merge_condition(scope: NodeScope, source: Any, unique_key: Any, predicates: Any) -> str:
-    keys = as_list(scope.settings.get("merge_on_using_columns") or unique_key)
+    keys = _merge_keys(scope, unique_key)
     matches = [
         same_key(scope, f"{SOURCE}.{key}", f"{DEST}.{key}", f"{source} as {SOURCE}", key)
         for key in keys
@@ -96,7 +100,7 @@ def get_merge_sql(
 
 def refuse_ambiguous_merge(scope: NodeScope, arguments: dict[str, Any]) -> None:
     """A merge keeps just one of several rows that match a stored row, and does not say which."""
-    keys = as_list(scope.settings.get("merge_on_using_columns") or arguments["unique_key"])
+    keys = _merge_keys(scope, arguments["unique_key"])
     if not keys:
         return
     staged = arguments["temp_relation"]

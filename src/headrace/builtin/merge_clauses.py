@@ -6,7 +6,7 @@ from headrace.context.scope import NodeScope
 from headrace.core.errors import CompileError
 from headrace.core.values import as_list
 from headrace.warehouses.column import Column
-from headrace.warehouses.relation import literal
+from headrace.warehouses.relation import bare, literal
 
 SOURCE = "DBT_INTERNAL_SOURCE"
 _WHOLE_ROW = {"by_position": "by position", "star": "*"}
@@ -79,4 +79,4 @@ def _assignments(scope: NodeScope, clause: dict[str, Any], columns: list[Column]
             "get_merge_update_columns", update.get("include"), update.get("exclude"), columns
         )
     pairs = [*((name, f"{SOURCE}.{name}") for name in names), *expressions.items()]
-    return ", ".join({n.strip('"').lower(): f"{n} = {value}" for n, value in pairs}.values())
+    return ", ".join({bare(n): f"{n} = {value}" for n, value in pairs}.values())

@@ -13,6 +13,11 @@ def quote(name: object) -> str:
     return '"' + str(name).replace('"', '""') + '"'
 
 
+def bare(name: str) -> str:
+    """A column's name as a project wrote it, in the form by which names are compared."""
+    return name.strip('"`').lower()
+
+
 def literal(value: object) -> str:
     return "'" + str(value).replace("'", "''") + "'"
 

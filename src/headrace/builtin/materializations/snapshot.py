@@ -14,7 +14,6 @@ from headrace.builtin.materializations.guards import (
     repeated_key,
     same_key,
 )
-from headrace.builtin.materializations.snapshot_faults import bare
 from headrace.builtin.materializations.snapshot_strategies import (
     checked_columns,
     get_snapshot_table_column_names,
@@ -36,7 +35,7 @@ from headrace.context.statements import Response, Statement
 from headrace.core.errors import CompileError, Refusal
 from headrace.core.values import as_list
 from headrace.warehouses.column import Column
-from headrace.warehouses.relation import Relation, quote
+from headrace.warehouses.relation import Relation, bare, quote
 
 # A custom strategy's row_changed refers to the two sides by these names.
 OLD, NEW = "snapshotted_data", "source_data"

@@ -6,12 +6,9 @@ from typing import NoReturn
 from headrace.context.scope import NodeScope
 from headrace.core.errors import Refusal
 from headrace.core.values import plural
+from headrace.warehouses.relation import bare
 
 WIDEN = "Widen the snapshot table's column with ALTER TABLE, or cast the value."
-
-
-def bare(name: str) -> str:
-    return name.strip('"`').lower()
 
 
 def refuse_own_columns(given: Iterable[str], meta: Iterable[str]) -> None:
