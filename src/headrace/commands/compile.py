@@ -24,9 +24,10 @@ def run(invocation: Invocation) -> Outcome:
 
 def run_in(session: Session, only: Collection[str] | None = None) -> Outcome:
     results = act(session, compile_only, only)
+    words = set(session.flags.selected_words)
     for result in results:
         node = result.node
-        if isinstance(node, Code) and _is_named(session, node):
+        if isinstance(node, Code) and _is_named(node, words):
             if session.flags.output == "json":
                 fields = {"node": node.name, "compiled": node.compiled_code}
                 text = msgspec.json.encode(fields).decode()
@@ -37,14 +38,14 @@ def run_in(session: Session, only: Collection[str] | None = None) -> Outcome:
     return Outcome(True, results)
 
 
-def _is_named(session: Session, node: Member) -> bool:
-    names = {node.name, node.label_in_logs, node.original_file_path, ".".join(node.fqn)}
-    names.add(node.original_file_path.rpartition("/")[2])
-    words = session.flags.selected_words
-    return (
-        node.resource_type == "sql_operation"
-        or (not names.isdisjoint(words) and not node.original_file_path.endswith((".yml", ".yaml")))
-        or node.name in words
+def _is_named(node: Member, words: set[str]) -> bool:
+    if node.resource_type == "sql_operation" or node.name in words:
+        return True
+    path = node.original_file_path
+    if not words or path.endswith((".yml", ".yaml")):
+        return False
+    return not words.isdisjoint(
+        (node.label_in_logs, path, path.rpartition("/")[2], ".".join(node.fqn))
     )
 
 
