@@ -178,3 +178,12 @@ class TestSources:
         shop.run("source freshness -s source:store.orders --output fresh.json")
         assert "source.shop.store.orders" in shop.read("fresh.json")
         assert not (shop.root / "target/sources.json").exists()
+
+
+def test_results_say_how_many_rows_were_written(project):
+    project.write("models/t.sql", "{{ config(materialized='table') }} from range(3)")
+    project.write("models/v.sql", "from range(3)")
+    project.run("run")
+    results = project.results()
+    assert results["model.shop.t"]["adapter_response"] == {"_message": "OK 3", "rows_affected": 3}
+    assert results["model.shop.v"]["adapter_response"] == {"_message": "OK"}

@@ -142,3 +142,13 @@ def test_a_server_that_is_away_gives_a_short_message(postgres):
         output = postgres.run("run", expect=2).output
     assert "Cannot connect to Postgres" in output
     assert "made-up-word" not in output
+
+
+def test_results_hold_the_servers_own_status(postgres):
+    postgres.write("models/t.sql", "{{ config(materialized='table') }} select 1 as n")
+    postgres.run("run")
+    assert postgres.results()["model.shop.t"]["adapter_response"] == {
+        "_message": "SELECT 1",
+        "code": "SELECT",
+        "rows_affected": 1,
+    }

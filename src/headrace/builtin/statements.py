@@ -35,7 +35,8 @@ def run(
         scope.write_run_file(sql)
     if begin:
         scope.connection.begin()
-    result = Statement(Response(), scope.connection.execute_foreign(sql, fetch))
+    rows = scope.connection.execute_foreign(sql, fetch)
+    result = Statement(Response(*scope.connection.status()), rows)
     if name is not None:
         scope.statements[name] = result
     return result

@@ -99,7 +99,7 @@ class Adapter:
         if auto_begin:
             self._scope.connection.begin()
         rows = self._scope.connection.execute_foreign(str(sql), fetch, limit)
-        return Response(), Statement(None, rows).table
+        return Response(*self._scope.connection.status()), Statement(None, rows).table
 
     @_live(lambda: (None, None))
     def add_query(self, sql: str, auto_begin: bool = True, bindings: Any = None, **_: Any) -> Any:

@@ -17,7 +17,7 @@ from headrace.lineage.answers import is_only_quoted, needs_query, unseen
 from headrace.lineage.request import Branch, Parent, names_of
 from headrace.lineage.trace import RELATIONS, UNLISTED, Trace, Untraceable
 from headrace.warehouses.column import Column
-from headrace.warehouses.connection import Rows
+from headrace.warehouses.connection import Rows, Status
 from headrace.warehouses.relation import Relation
 
 # A date spine asks for its length, which changes how many rows it has but not what they read.
@@ -148,6 +148,9 @@ class _Imagined:
         names = self._compiler.one_row(sql) or needs_query()
         self.queries.append(sql)
         return Rows(names, [(self.answer,) * len(names)])
+
+    def status(self) -> Status:
+        return Status()
 
     def begin(self) -> None:
         pass

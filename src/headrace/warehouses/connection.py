@@ -27,6 +27,12 @@ class Rows(NamedTuple):
     rows: list[tuple[Any, ...]]
 
 
+class Status(NamedTuple):
+    message: str = "OK"
+    code: str | None = None
+    rows_affected: int | None = None
+
+
 class CsvFile(NamedTuple):
     path: str
     shown: str
@@ -103,6 +109,10 @@ class Connection(ABC):
     def replacing(self, existing: Relation, rebuilt: Container[object]) -> Iterator[None]:
         """Make room to drop and recreate a table. `rebuilt` holds the keys of this run's models."""
         yield
+
+    def status(self) -> Status:
+        """What the warehouse said of the last statement."""
+        return Status()
 
     def is_keyed(self, relation: Relation) -> bool:
         """Whether foreign keys may tie this table to another."""

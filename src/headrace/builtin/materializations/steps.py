@@ -87,7 +87,7 @@ def main(scope: NodeScope, sql: str) -> None:
     """Run the statement that does the node's work."""
     scope.write_run_file(sql)
     scope.connection.execute(sql)
-    scope.statements["main"] = Statement(Response())
+    scope.statements["main"] = Statement(Response(*scope.connection.status()))
 
 
 def own_macros(scope: NodeScope, steps: Iterable[str]) -> list[str]:

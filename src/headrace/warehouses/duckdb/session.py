@@ -10,7 +10,7 @@ import duckdb
 
 from headrace.core.errors import DatabaseError
 from headrace.warehouses.column import Column
-from headrace.warehouses.connection import CatalogRow, Connection, CsvFile, Rows
+from headrace.warehouses.connection import CatalogRow, Connection, CsvFile, Rows, Status
 from headrace.warehouses.duckdb.dialect import DuckDBColumn, DuckDBRelation
 from headrace.warehouses.duckdb.working_folder import refuse_stray_paths
 from headrace.warehouses.relation import Relation, literal, quote
@@ -41,6 +41,10 @@ class Session(Connection):
         except UnicodeDecodeError as error:
             raise DatabaseError(error.object.decode(errors="replace")) from None
         return Rows([column[0] for column in description], rows)
+
+    def status(self) -> Status:
+        count = self._cursor.rowcount
+        return Status() if count < 0 else Status(f"OK {count}", None, count)
 
     def cancel(self) -> None:
         self._cursor.interrupt()

@@ -8,7 +8,7 @@ import psycopg
 
 from headrace.core.errors import CompileError, DatabaseError, Refusal
 from headrace.warehouses.column import Column
-from headrace.warehouses.connection import CatalogRow, Connection, CsvFile, Rows
+from headrace.warehouses.connection import CatalogRow, Connection, CsvFile, Rows, Status
 from headrace.warehouses.postgres.dependents import set_aside_dependents
 from headrace.warehouses.postgres.dialect import PostgresColumn, PostgresRelation
 from headrace.warehouses.relation import Relation, literal, quote
@@ -46,6 +46,10 @@ class Session(Connection):
         except psycopg.Error as error:
             raise DatabaseError(str(error).strip()) from None
         return Rows([column.name for column in cursor.description], rows)
+
+    def status(self) -> Status:
+        message = self._cursor.statusmessage or "OK"
+        return Status(message, message.rstrip("0123456789 "), self._cursor.rowcount)
 
     def attempt(self, sql: str) -> DatabaseError | None:
         """Run SQL within the transaction, which survives if the SQL fails."""
