@@ -26,7 +26,7 @@ generated --models 20000 --seed 23 --runs 1
 engines race.py --models 100 --rows 1000000 --seed 24 --runs 1 --only build
 engines large_data.py
 for project; do
-    engines race.py --project "$project" --only parse-cold parse-edit
+    engines race.py --project "$project" --only parse-cold
 done
 "$bin/python" "$bench/table.py" "$rows"
 rm "$rows"
