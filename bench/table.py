@@ -28,7 +28,7 @@ def compared(theirs: dict | None, ours: dict) -> tuple[str, str]:
     if theirs.get("work") != ours.get("work"):
         return "differs", ""
     ratio = theirs["seconds"] / ours["seconds"]
-    return rounded(theirs["seconds"]), f"{ratio:.{1 if ratio < 20 else 0}f}x"
+    return rounded(theirs["seconds"]), f"{ratio:.{2 if ratio < 1.2 else 1 if ratio < 20 else 0}f}x"
 
 
 def main() -> None:
