@@ -10,7 +10,7 @@ from headrace.select.spec import ALL, Combination, Criterion, Spec, from_words, 
 
 _TESTS = ("test", "unit_test")
 _PREFIXED = ("source", "exposure")
-_NAMING_METHODS = ("fqn", "file", "path", "source", "exposure")
+_NAMING_METHODS = ("fqn", "file", "path", *_PREFIXED)
 # What is selected, and that together with the tests that may yet be.
 Selection = tuple[set[str], set[str]]
 

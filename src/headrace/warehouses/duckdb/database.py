@@ -22,8 +22,8 @@ class Database(Warehouse):
     def __init__(self, output: dict[str, Any], invocation: Invocation, database: str) -> None:
         super().__init__(invocation, database)
         self.output = output
-        # The invocation's working folder, where that is not the process's.
         folder = invocation.data_folder
+        # The invocation's data folder, where that is not the process's working folder.
         self.elsewhere = "" if os.path.samefile(folder, ".") else folder
         # Tables that have a key. Only these can be tied to another by a foreign key.
         self.keyed: set[tuple[str, str, str]] = set()
